@@ -1,0 +1,103 @@
+"""The copulas over arrays. `factor` is the Cholesky factor of the correlation matrix."""
+
+from libc.math cimport INFINITY
+from libcpp.vector cimport vector
+
+cimport copulas.elliptical_fit as elliptical_fit
+from copulas.elliptical cimport (
+    Elliptical,
+    decode,
+    encode,
+    joint_shape,
+    log_scale,
+    prepare_elliptical,
+)
+from copulas.elliptical_draw cimport draw_elliptical
+from copulas.elliptical_fit cimport EllipticalFit
+from linalg.dense cimport whiten
+from optimize.patience cimport spend
+from simd.vec cimport LANES, Vec, vecs_in
+
+
+cdef inline Vec load_column(const double[:, :] u, Py_ssize_t first, Py_ssize_t j) noexcept nogil:
+    """A Vec of column j from row `first` on, in any memory order, padded with the median."""
+    cdef double values[32]
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        values[lane] = u[first + lane, j] if first + lane < u.shape[0] else 0.5
+    return Vec.load(values)
+
+
+def elliptical_logpdf(const double[:, :] u, const double[:, ::1] factor, double nu, double[::1] out):
+    cdef Py_ssize_t n = u.shape[0], d = u.shape[1], block, j
+    cdef vector[Vec] memory = vector[Vec](3 * d)
+    cdef Vec* x = memory.data()
+    cdef Vec* depth = x + d
+    cdef Vec* log1p_depth = depth + d
+    cdef Vec total, shift
+    cdef Elliptical law
+    cdef double constant, spent = 0
+    with nogil:
+        prepare_elliptical(&law, d, nu)
+        constant = log_scale(&law, &factor[0, 0], d)
+        for block in range(vecs_in(n)):
+            for j in range(d):
+                encode(law.gaussian, load_column(u, block * LANES, j), depth + j, log1p_depth + j)
+            total = decode(&law, depth, log1p_depth, x, &shift)
+            total = total + joint_shape(&law, whiten(&factor[0, 0], d, d, x), shift)
+            (total + constant).store_some(&out[block * LANES], n - block * LANES)
+            spend(&spent, LANES * d * (10 + 0.1 * d))
+
+
+def elliptical_draw(double[:, ::1] uniforms, const double[:, ::1] factor, double nu):
+    cdef Py_ssize_t d = factor.shape[0]
+    cdef vector[double] mirror = vector[double](d)
+    cdef vector[Vec] z = vector[Vec](d)
+    with nogil:
+        draw_elliptical(
+            &factor[0, 0], d, nu, &uniforms[0, 0], uniforms.shape[1], mirror.data(), z.data()
+        )
+
+
+def elliptical_estimate(
+    const double[:, :] u,
+    double[:, ::1] correlation,
+    bint free_correlation,
+    double nu,
+    double least_nu,
+    double most_nu,
+):
+    """Fit nu from the value given, and `correlation` if it is free.
+
+    Returns nu, the log-likelihood and whether the fit converged.
+    """
+    cdef Py_ssize_t n = u.shape[0], d = u.shape[1], blocks = vecs_in(n), block, i, j
+    cdef Py_ssize_t stride = (d + 7) // 8 * 8, square = elliptical_fit.MATRICES * d * stride
+    cdef vector[Vec] points = vector[Vec](blocks * (3 * d + 1) + d)
+    cdef vector[double] memory = vector[double](square + d * (elliptical_fit.PANEL_STRIDE + 2))
+    cdef Vec* depth = points.data()
+    cdef Vec* log1p_depth = depth + blocks * d
+    cdef EllipticalFit fit
+    cdef double loglik
+    cdef bint converged
+    fit.n, fit.dim, fit.stride, fit.free_correlation = n, d, stride, free_correlation
+    fit.depth, fit.log1p_depth, fit.x = depth, log1p_depth, log1p_depth + blocks * d
+    fit.shift = fit.x + blocks * d
+    fit.white = fit.shift + blocks
+    fit.matrices = memory.data()
+    fit.panel = fit.matrices + square
+    fit.multipliers = fit.panel + d * elliptical_fit.PANEL_STRIDE
+    cdef double* current = elliptical_fit.matrix(&fit, elliptical_fit.CORRELATION)
+    with nogil:
+        for block in range(blocks):
+            for j in range(d):
+                i = block * d + j
+                encode(nu == INFINITY, load_column(u, block * LANES, j), depth + i, log1p_depth + i)
+        for i in range(d):
+            for j in range(d):
+                current[i * stride + j] = correlation[i, j]
+        converged = elliptical_fit.fit_elliptical(&fit, &nu, least_nu, most_nu, &loglik)
+        for i in range(d):
+            for j in range(d):
+                correlation[i, j] = current[i * stride + j]
+    return nu, loglik, converged

@@ -1,0 +1,110 @@
+"""Small dense matrices, stored by rows `stride` apart, and the cross products of long columns."""
+
+from simd.vec cimport REG_LANES, Reg, Vec, sqrt
+
+
+cdef inline bint cholesky(
+    double* matrix, Py_ssize_t size, Py_ssize_t stride, double least_pivot
+) noexcept nogil:
+    """Factor the lower triangle in place, and zero the upper. False if not positive definite.
+
+    A pivot counts as lost when it is below `least_pivot` times its diagonal entry.
+    """
+    cdef Py_ssize_t i, j, k
+    cdef double total
+    cdef double* row
+    for i in range(size):
+        row = &matrix[i * stride]
+        for j in range(i + 1):
+            total = row[j]
+            for k in range(j):
+                total -= row[k] * matrix[j * stride + k]
+            if j < i:
+                row[j] = total / matrix[j * stride + j]
+                matrix[j * stride + i] = 0
+            elif total > least_pivot * row[i] and total > 0:
+                row[i] = sqrt(total)
+            else:
+                return False
+    return True
+
+
+cdef inline void cholesky_solve(
+    const double* factor, Py_ssize_t size, Py_ssize_t stride, double* x
+) noexcept nogil:
+    cdef Py_ssize_t i, k
+    for i in range(size):
+        for k in range(i):
+            x[i] -= factor[i * stride + k] * x[k]
+        x[i] /= factor[i * stride + i]
+    for i in range(size - 1, -1, -1):
+        x[i] /= factor[i * stride + i]
+        for k in range(i):
+            x[k] -= factor[i * stride + k] * x[i]
+
+
+cdef inline Vec whiten(
+    const double* factor, Py_ssize_t size, Py_ssize_t stride, Vec* x
+) noexcept nogil:
+    """Replace the point x in each lane by factor^-1 x, and return its squared length."""
+    cdef Vec length = Vec(0.0), total
+    cdef Py_ssize_t i, k
+    for i in range(size):
+        total = x[i]
+        for k in range(i):
+            total = total - factor[i * stride + k] * x[k]
+        total = total * (1 / factor[i * stride + i])
+        x[i] = total
+        length = length + total * total
+    return length
+
+
+cdef struct Rows:
+    double* first
+    Py_ssize_t count
+    Py_ssize_t stride
+
+
+cdef inline Rows rows(double* first, Py_ssize_t count, Py_ssize_t stride) noexcept nogil:
+    cdef Rows result
+    result.first, result.count, result.stride = first, count, stride
+    return result
+
+
+cdef inline void add_cross_products(
+    Rows left, Rows right, Py_ssize_t length, bint lower, double* out, Py_ssize_t stride
+) noexcept nogil:
+    """out[i, j] += left[i] . right[j], for j <= i only if `lower`. The length is whole registers."""
+    # Three rows by three keep nine sums in registers for six loads.
+    cdef Reg sums[9]
+    cdef Reg loaded[3]
+    cdef Reg value
+    cdef const double* a[3]
+    cdef const double* b[3]
+    cdef Py_ssize_t top, side, i, j, at
+    for top in range(0, left.count, 3):
+        for side in range(0, min(right.count, top + 3) if lower else right.count, 3):
+            for i in range(3):
+                a[i] = left.first + min(top + i, left.count - 1) * left.stride
+                b[i] = right.first + min(side + i, right.count - 1) * right.stride
+            for i in range(9):
+                sums[i] = Reg(0.0)
+            for at in range(length // REG_LANES):
+                for j in range(3):
+                    loaded[j] = Reg.load(b[j] + at * REG_LANES)
+                for i in range(3):
+                    value = Reg.load(a[i] + at * REG_LANES)
+                    for j in range(3):
+                        sums[3 * i + j] = sums[3 * i + j] + value * loaded[j]
+            for i in range(3):
+                for j in range(3):
+                    if top + i < left.count and side + j < right.count:
+                        if side + j <= top + i or not lower:
+                            out[(top + i) * stride + side + j] += sums[3 * i + j].sum()
+
+
+cdef inline void mirror_lower(double* matrix, Py_ssize_t size, Py_ssize_t stride) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in range(size):
+        for j in range(i):
+            matrix[j * stride + i] = matrix[i * stride + j]

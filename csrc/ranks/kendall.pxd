@@ -1,0 +1,102 @@
+"""Concordance in n log n, without branches: a tree of running sign sums, eight wide.
+
+Each node holds, for each value of one base-8 digit of y's rank, the sum of sign(that digit - a
+stored point's digit) over the stored points under the node. Adding a point is one vector addition
+on each level, and the sum of sign(y - stored y) is one load on each level.
+"""
+
+from libc.string cimport memset
+
+from simd.vec cimport REG_LANES, Reg
+
+cdef struct SignTree:
+    int levels
+    Py_ssize_t size
+    double* nodes
+    Py_ssize_t offset[12]
+    double signs[15]
+
+cdef struct Concordance:
+    double score  # concordant less discordant pairs
+    double untied_x
+    double untied_y
+
+
+cdef inline Py_ssize_t plan_tree(SignTree* tree, Py_ssize_t n) noexcept nogil:
+    """Returns how many doubles `nodes` must hold. The first n count the ties in y."""
+    cdef int k
+    for k in range(15):
+        tree.signs[k] = (k > 7) - (k < 7)
+    tree.levels = 0
+    tree.size = (n + 7) // 8 * 8
+    while tree.levels == 0 or n > 1:
+        n = (n + 7) // 8
+        tree.offset[tree.levels] = tree.size
+        tree.size += 8 * n
+        tree.levels += 1
+    return tree.size
+
+
+cdef inline void insert(const SignTree* tree, Py_ssize_t rank) noexcept nogil:
+    cdef double* node
+    cdef const double* signs
+    cdef int level, k
+    for level in range(tree.levels):
+        node = tree.nodes + tree.offset[level] + (rank & ~7)
+        signs = &tree.signs[7 - (rank & 7)]
+        for k in range(8 // REG_LANES):
+            (Reg.load(node + k * REG_LANES) + Reg.load(signs + k * REG_LANES)).store(
+                node + k * REG_LANES
+            )
+        rank >>= 3
+
+
+cdef inline double sign_sum(const SignTree* tree, Py_ssize_t rank) noexcept nogil:
+    cdef double total = 0
+    cdef int level
+    for level in range(tree.levels):
+        total += tree.nodes[tree.offset[level] + rank]
+        rank >>= 3
+    return total
+
+
+cdef inline Concordance sweep(
+    const SignTree* tree,
+    const Py_ssize_t* order,
+    Py_ssize_t way,
+    Py_ssize_t n,
+    const int* x,
+    const int* y,
+    double* by_row,
+) noexcept nogil:
+    """Compare each row with those before it in the order of x; a rank of -1 is missing.
+
+    `order` is read with the step `way`. If `by_row` is given, each row's sum is added to it.
+    """
+    cdef Concordance result
+    cdef Py_ssize_t first = 0, last, i, row
+    cdef double stored = 0, earlier, total
+    result.score = result.untied_x = result.untied_y = 0
+    memset(tree.nodes, 0, tree.size * sizeof(double))
+    while first < n:
+        last = first + 1
+        while last < n and x[order[way * last]] == x[order[way * first]]:
+            last += 1
+        earlier = stored
+        for i in range(first, last):
+            row = order[way * i]
+            if (x[row] | y[row]) >= 0:
+                total = way * sign_sum(tree, y[row])
+                result.score += total
+                if by_row:
+                    by_row[row] += total
+        for i in range(first, last):
+            row = order[way * i]
+            if (x[row] | y[row]) >= 0:
+                insert(tree, y[row])
+                result.untied_x += earlier
+                result.untied_y += stored - tree.nodes[y[row]]
+                tree.nodes[y[row]] += 1
+                stored += 1
+        first = last
+    return result

@@ -1,0 +1,122 @@
+"""exp, expm1, log and log1p on Vec and Jet, right on subnormals, infinities and NaN.
+
+Rare arguments take a branch that leaves the other lanes' bits as they are.
+"""
+
+from libc.float cimport DBL_MIN
+from libc.math cimport INFINITY, M_LN2, M_LOG2E, NAN
+
+from simd.jet cimport Num
+from simd.vec cimport Mask, Vec, fabs, fmax, fmin, select
+from special.coefficients cimport EXP_SERIES, EXP_SERIES_TERMS, LOG_SERIES, LOG_SERIES_TERMS
+from special.series cimport polynomial
+
+
+cdef inline Vec reduced_expm1(Vec x, Vec k) noexcept nogil:
+    """exp(x - k ln 2) - 1. ln 2 is split so that k times its first part is exact."""
+    cdef Vec r = (x - k * 0.6931471803691238) - k * 1.9082149292705877e-10
+    return r + r * r * polynomial(r, EXP_SERIES, EXP_SERIES_TERMS)
+
+
+cdef inline Vec vec_exp(Vec x) noexcept nogil:
+    cdef bint extreme = (fabs(x) > 707.0).any()
+    if extreme:
+        x = fmin(fmax(x, -750.0), 710.0)
+    cdef Vec k = (x * M_LOG2E).rounded(), half
+    cdef Vec result = 1.0 + reduced_expm1(x, k)
+    if extreme:
+        half = (0.5 * k).rounded()
+        result = result * half.power_of_two()
+        k = k - half
+    return result * k.power_of_two()
+
+
+cdef inline Vec vec_expm1(Vec x) noexcept nogil:
+    cdef Vec bounded = fmax(x, -50.0)
+    cdef Vec k = (bounded * M_LOG2E).rounded()
+    cdef Vec scale = k.power_of_two()
+    cdef Vec result = scale * reduced_expm1(bounded, k) + (scale - 1.0)
+    if (x > 707.0).any():
+        return select(x > 707.0, vec_exp(x), result)
+    return result
+
+
+cdef inline Vec reduced_log(Vec f, Vec k) noexcept nogil:
+    """ln(1 + f) + k ln 2, by the series of atanh."""
+    cdef Vec s = f / (2.0 + f)
+    cdef Vec z = s * s
+    return k * M_LN2 + (f - s * (f - z * polynomial(z, LOG_SERIES, LOG_SERIES_TERMS)))
+
+
+cdef inline Vec unusual_log(Vec x) noexcept nogil:
+    cdef Mask subnormal = x < DBL_MIN
+    cdef Vec scaled = select(subnormal, x * 2.0**54, x)
+    cdef Vec k = scaled.exponent() - select(subnormal, Vec(54.0), Vec(0.0))
+    cdef Vec result = select(x < INFINITY, reduced_log(scaled.mantissa() - 1.0, k), x)
+    return select(x > 0.0, result, select(x == 0.0, Vec(-INFINITY), Vec(NAN)))
+
+
+cdef inline Vec vec_log(Vec x) noexcept nogil:
+    cdef Vec result = reduced_log(x.mantissa() - 1.0, x.exponent())
+    cdef Mask usual = (x >= DBL_MIN) & (x < INFINITY)
+    if usual.all():
+        return result
+    return select(usual, result, unusual_log(x))
+
+
+cdef inline Vec vec_log1p(Vec x) noexcept nogil:
+    cdef Vec y = 1.0 + x
+    cdef Vec k = y.exponent()
+    cdef Vec rounding = (x - (y - 1.0)) * (-k).power_of_two()
+    cdef Vec result = reduced_log((y.mantissa() - 1.0) + rounding, k)
+    cdef Mask usual = (y > 0.0) & (y < 1e300)
+    if usual.all():
+        return result
+    return select(usual, result, unusual_log(y))
+
+
+cdef inline Num exp(Num x) noexcept nogil:
+    cdef Vec f
+    if Num is Vec:
+        return vec_exp(x)
+    else:
+        f = vec_exp(x.value)
+        return x.chain(f, f, f)
+
+
+cdef inline Num expm1(Num x) noexcept nogil:
+    cdef Vec slope
+    if Num is Vec:
+        return vec_expm1(x)
+    else:
+        slope = vec_exp(x.value)
+        return x.chain(vec_expm1(x.value), slope, slope)
+
+
+cdef inline Num log(Num x) noexcept nogil:
+    cdef Vec slope
+    if Num is Vec:
+        return vec_log(x)
+    else:
+        slope = 1.0 / x.value
+        return x.chain(vec_log(x.value), slope, -slope * slope)
+
+
+cdef inline Num log1p(Num x) noexcept nogil:
+    cdef Vec slope
+    if Num is Vec:
+        return vec_log1p(x)
+    else:
+        slope = 1.0 / (1.0 + x.value)
+        return x.chain(vec_log1p(x.value), slope, -slope * slope)
+
+
+cdef inline void accumulate_log(Vec x, Vec* mantissa, Vec* exponent) noexcept nogil:
+    """Multiply a running product by a positive x: a sum of logarithms for the price of one."""
+    cdef Vec product = mantissa[0] * x
+    mantissa[0] = product.mantissa()
+    exponent[0] = exponent[0] + product.exponent()
+
+
+cdef inline double accumulated_log(Vec mantissa, Vec exponent) noexcept nogil:
+    return vec_log(mantissa).sum() + M_LN2 * exponent.sum()

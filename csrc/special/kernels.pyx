@@ -1,0 +1,107 @@
+"""The special functions over arrays, in place."""
+
+from libc.math cimport INFINITY
+
+cimport special.elementary as elementary
+cimport special.gamma as gamma
+cimport special.normal as normal
+cimport special.student as student
+from simd.vec cimport LANES, Vec, vecs_in
+from special.interpolant cimport Smooth, interpolate
+
+cpdef enum Function:
+    EXP
+    EXPM1
+    LOG
+    LOG1P
+    CDF
+    QUANTILE
+    CHI_SQUARED_QUANTILE
+
+
+cdef void apply(Smooth f, const void* context, double[::1] values) noexcept nogil:
+    cdef Py_ssize_t block, left
+    cdef double* at
+    for block in range(vecs_in(values.shape[0])):
+        at = &values[block * LANES]
+        left = values.shape[0] - block * LANES
+        f(context, Vec.load_some(at, left, 0.5)).store_some(at, left)
+
+
+cdef Vec exp(const void* _, Vec x) noexcept nogil:
+    return elementary.vec_exp(x)
+
+
+cdef Vec expm1(const void* _, Vec x) noexcept nogil:
+    return elementary.vec_expm1(x)
+
+
+cdef Vec log(const void* _, Vec x) noexcept nogil:
+    return elementary.vec_log(x)
+
+
+cdef Vec log1p(const void* _, Vec x) noexcept nogil:
+    return elementary.vec_log1p(x)
+
+
+cdef Vec normal_cdf(const void* _, Vec x) noexcept nogil:
+    return normal.normal_cdf(x)
+
+
+cdef Vec normal_quantile(const void* _, Vec u) noexcept nogil:
+    return normal.normal_quantile(u)
+
+
+cdef Vec student_cdf(const void* law, Vec x) noexcept nogil:
+    return student.student_cdf(<const student.Student*>law, x)
+
+
+cdef Vec student_quantile(const void* table, Vec u) noexcept nogil:
+    return student.student_quantile(<const student.StudentQuantile*>table, u)
+
+
+cdef Vec student_map(const void* table, Vec x) noexcept nogil:
+    return student.student_map(<const student.StudentMap*>table, x)
+
+
+cdef Vec chi_squared_quantile(const void* context, Vec u) noexcept nogil:
+    cdef const gamma.ChiSquared* law = <const gamma.ChiSquared*>context
+    cdef Vec log_ratio = interpolate(&law.log_quantile, normal.normal_quantile(u))
+    return 2 * law.shape * elementary.vec_exp(log_ratio)
+
+
+def evaluate(Function function, double[::1] values, double nu=INFINITY):
+    """CDF and QUANTILE are Student's, and the normal law's for an infinite nu."""
+    cdef student.StudentQuantile table
+    cdef gamma.ChiSquared chi_squared
+    with nogil:
+        if function == EXP:
+            apply(exp, NULL, values)
+        elif function == EXPM1:
+            apply(expm1, NULL, values)
+        elif function == LOG:
+            apply(log, NULL, values)
+        elif function == LOG1P:
+            apply(log1p, NULL, values)
+        elif function == CHI_SQUARED_QUANTILE:
+            gamma.prepare_chi_squared(&chi_squared, nu)
+            apply(chi_squared_quantile, &chi_squared, values)
+        elif nu == INFINITY:
+            apply(normal_cdf if function == CDF else normal_quantile, NULL, values)
+        elif function == CDF:
+            student.prepare_student(&table.law, nu)
+            apply(student_cdf, &table.law, values)
+        else:
+            student.prepare_student_quantile(&table, nu)
+            apply(student_quantile, &table, values)
+
+
+def change_law(double[:, ::1] values, double source, const double[::1] targets):
+    """Turn each row of t(source) values into the t(target) values of the same probability."""
+    cdef student.StudentMap table
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(values.shape[0]):
+            if targets[row] != source:
+                student.prepare_student_map(&table, source, targets[row])
+                apply(student_map, &table, values[row])

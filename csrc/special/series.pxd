@@ -1,0 +1,27 @@
+"""Power and Chebyshev series at a Vec of points."""
+
+from simd.vec cimport Vec
+
+
+cdef inline Vec polynomial(Vec x, const double* coefficients, int terms) noexcept nogil:
+    # Even and odd powers run as two chains, which halves the wait for each multiply-add.
+    cdef Vec square = x * x
+    cdef int pairs = terms // 2, k
+    cdef Vec even = Vec(coefficients[2 * pairs - 2]), odd = Vec(coefficients[2 * pairs - 1])
+    if terms % 2:
+        even = even + square * coefficients[terms - 1]
+    for k in range(pairs - 2, -1, -1):
+        even = even * square + coefficients[2 * k]
+        odd = odd * square + coefficients[2 * k + 1]
+    return even + x * odd
+
+
+cdef inline Vec chebyshev(Vec x, const double* coefficients, int terms) noexcept nogil:
+    """Clenshaw's sum, for x in [-1, 1]."""
+    cdef Vec twice = x + x, last = Vec(0.0), before = Vec(0.0), current
+    cdef int k
+    for k in range(terms - 1, 0, -1):
+        current = twice * last + (coefficients[k] - before)
+        before = last
+        last = current
+    return x * last + (coefficients[0] - before)

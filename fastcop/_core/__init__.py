@@ -1,0 +1,1 @@
+"""What every package shares: kernels, input, labels, results, threads and errors."""

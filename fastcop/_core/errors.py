@@ -1,0 +1,66 @@
+"""The package's warning, and the checks of options."""
+
+import inspect
+import numbers
+import os
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_quiet = ContextVar("quiet", default=False)
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit failed or is degenerate. The message says why."""
+
+
+def warn_unconverged(problem: str | None) -> None:
+    """Warn, from the user's own line, if there is a problem."""
+    if problem is None or _quiet.get():
+        return
+    frame, depth = inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(problem, ConvergenceWarning, stacklevel=depth)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back this thread's convergence warnings, for a caller that reports them together."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        listed = " or ".join(map(repr, choices))
+        raise ValueError(f"{name} is {value!r}, but it must be {listed}.")
+
+
+def as_count(name: str, value: object, least: int, most: int | None = None, why: str = "") -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} is {value!r}, but it must be an integer.")
+    count = int(value)
+    if count < least or (most is not None and count > most):
+        limit = f"at least {least:,}" if count < least else f"at most {most:,}"
+        raise ValueError(f"{name} is {count:,}, but it must be {limit}{why}.")
+    return count
+
+
+def as_number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} is {value!r}, but it must be a number.")
+    return float(value)
+
+
+def check_size(what: str, values: int) -> None:
+    """Refuse a result of more than 8 GB before any of it is made."""
+    if values > 10**9:
+        raise ValueError(
+            f"{what} would hold {values:,} numbers, but the limit is a billion. Ask for it in parts."
+        )

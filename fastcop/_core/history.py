@@ -1,0 +1,72 @@
+"""Tables whose rows are days: their order, and the checks that they hold returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcop._core.dates import show_date
+from fastcop._core.labels import Labels
+from fastcop._core.table import Table
+
+
+def time_order(table: Table) -> slice | NDArray[np.intp]:
+    """The rows from oldest to newest. Without dates that is the order given."""
+    times = table.labels.times
+    if times is None:
+        return slice(None)
+    if np.isnat(times).any():
+        raise ValueError(f"{table.what} has no date in row {np.isnat(times).argmax()}.")
+    if (times[1:] > times[:-1]).all():
+        return slice(None)
+    order = np.argsort(times, kind="stable")
+    repeated = np.flatnonzero(times[order[1:]] == times[order[:-1]])
+    if len(repeated):
+        date = show_date(table.labels.date(int(order[repeated[0]])))
+        raise ValueError(f"{table.what} has the date {date} more than once. Keep one row a date.")
+    return order
+
+
+def in_time_order(table: Table) -> Table:
+    """The table oldest first, with its values known to be finite or missing."""
+    order = time_order(table)
+    if not isinstance(order, slice):
+        table = table.take(order)
+    table.refuse(
+        np.abs(table.values) > 1e100,
+        "a return must be finite. A price of zero gives an infinite return.",
+    )
+    return table
+
+
+def refuse_prices(table: Table) -> None:
+    """Returns change sign. A column that stays positive and drifts is a level."""
+    for column in np.flatnonzero(~(table.values <= 0).any(axis=0)):
+        values = table.values[:, column]
+        values = values[~np.isnan(values)]
+        if len(values) > 10 and np.mean(np.diff(values) ** 2) < np.var(values - values[0]):
+            raise ValueError(
+                f"{table.show_column(int(column))} looks like prices, not returns: it is always "
+                "positive and moves slowly. Pass prices[1:] / prices[:-1] - 1, and leave out "
+                "columns that are not assets."
+            )
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How far a live model has read."""
+
+    as_of: Any = None  # the last row's date as the user gave it
+    latest: np.datetime64 | None = None  # the last date seen, even if undated rows came after
+
+    def after(self, labels: Labels, what: str) -> "Clock":
+        """The clock past some more rows, which are in time order and not empty."""
+        if labels.times is None:
+            return Clock(None, self.latest)
+        if self.latest is not None and labels.times[0] <= self.latest:
+            raise ValueError(
+                f"{what} starts on {show_date(labels.date(0))}, but the model has already seen "
+                f"{show_date(self.as_of or self.latest)}. Pass only later rows."
+            )
+        return Clock(labels.date(len(labels.times) - 1), labels.times[-1])

@@ -1,0 +1,47 @@
+"""Chooses the instruction set. `kernels.volatility` and its kin are its compiled modules."""
+
+import importlib
+import os
+from importlib.util import find_spec
+from typing import Any
+
+INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
+
+
+def _runnable() -> tuple[str, ...]:
+    cpu_level = importlib.import_module("fastcop._kernels.baseline.simd").level()
+    return tuple(
+        isa
+        for isa in INSTRUCTION_SETS[: cpu_level + 1]
+        if find_spec(f"fastcop._kernels.{isa}") and find_spec(f"fastcop._kernels.{isa}.special")
+    )
+
+
+def _choose() -> str:
+    ceiling = os.environ.get("FASTCOP_ISA", "").lower() or INSTRUCTION_SETS[-1]
+    if ceiling not in INSTRUCTION_SETS:
+        raise ValueError(f"FASTCOP_ISA is {ceiling!r}, but it must be one of {INSTRUCTION_SETS}.")
+    allowed = [isa for isa in RUNNABLE if isa in INSTRUCTION_SETS[: INSTRUCTION_SETS.index(ceiling) + 1]]
+    if not allowed:
+        raise ImportError(f"fastcop has no kernels at or below {ceiling}: rebuild it in full.")
+    return allowed[-1]
+
+
+RUNNABLE = _runnable()
+ISA = _choose()
+
+
+def __getattr__(package: str) -> Any:
+    if package.startswith("_") or not find_spec(f"fastcop._kernels.{ISA}.{package}"):
+        raise AttributeError(package)
+    module = globals()[package] = importlib.import_module(f"fastcop._kernels.{ISA}.{package}")
+    return module
+
+
+def show_config() -> None:
+    """Print the versions and the instruction set in use. `FASTCOP_ISA` lowers the latter."""
+    from importlib.metadata import version
+
+    print("fastcop", importlib.import_module("fastcop").__version__)
+    print(f"instruction set: {ISA} (this CPU runs {', '.join(RUNNABLE)})")
+    print(", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "narwhals")))

@@ -1,0 +1,74 @@
+"""Runs chunks of work alone, on threads made for the call, or on an executor, and shows progress.
+
+Callers cut chunks that depend on neither `workers` nor the data that follows, so results do not.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from fastcop._core.errors import as_count
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Result = TypeVar("Result")
+
+
+def chunks(count: int, size: int) -> list[range]:
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def run(
+    function: Callable[..., Result],
+    tasks: Sequence[tuple[Any, ...]],
+    *,
+    workers: int,
+    executor: "Executor | None" = None,
+    progress: bool | None,
+    title: str,
+) -> list[Result]:
+    """`function(*task)` for each task, in order."""
+    threads = min(_thread_count(workers), len(tasks))
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"executor is {executor!r}, but it must be a concurrent.futures.Executor.")
+    with ExitStack() as stack:
+        tick = stack.enter_context(_bar(progress, len(tasks), title))
+        if executor is None and threads > 1:
+            from concurrent.futures import ThreadPoolExecutor
+
+            executor = stack.enter_context(ThreadPoolExecutor(threads, "fastcop"))
+        if executor is None:
+            pending = (function(*task) for task in tasks)
+        else:
+            futures = [executor.submit(function, *task) for task in tasks]
+            stack.callback(lambda: [future.cancel() for future in futures])
+            pending = (future.result() for future in futures)
+        results = []
+        for result in pending:
+            results.append(result)
+            tick()
+        return results
+
+
+def _thread_count(workers: int) -> int:
+    if workers != -1:
+        return as_count("workers", workers, 1, why=", or -1 for every core")
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+@contextmanager
+def _bar(progress: bool | None, total: int, title: str) -> Iterator[Callable[[], object]]:
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    if not (watched if progress is None else progress):
+        yield lambda: None
+        return
+    from tqdm import tqdm
+
+    # Without tqdm's monitor, a thread that would outlive the call.
+    plain = type("Bar", (tqdm,), {"monitor_interval": 0})
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+    with plain(total=total, desc=title, delay=0 if progress else 1, bar_format=layout) as bar:
+        yield bar.update

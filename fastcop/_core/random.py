@@ -1,0 +1,32 @@
+"""Random numbers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastcop._core.types import Seed
+
+
+def as_generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(
+            f"rng is {rng!r}, but it must be None, an integer from 0 up, or a numpy Generator."
+        ) from None
+
+
+@dataclass(frozen=True)
+class Streams:
+    """Independent generators, each fixed by its position alone."""
+
+    entropy: tuple[int, ...]
+
+    @classmethod
+    def spawned_from(cls, rng: Seed) -> Streams:
+        return cls(tuple(as_generator(rng).integers(2**32, size=4).tolist()))
+
+    def at(self, *position: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.entropy, spawn_key=position))

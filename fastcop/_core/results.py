@@ -1,0 +1,141 @@
+"""What fits and tests return."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NoReturn, TypeVar
+
+from fastcop._core.types import Floats
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class FrozenDict(dict[K, V]):
+    """A dict that cannot be changed, and still pickles."""
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("Results cannot be changed. Copy this with dict(...) first.")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+class Summary(str):
+    """Text that shows as itself at a prompt and in a notebook."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        import html
+
+        return f"<pre>{html.escape(self)}</pre>"
+
+
+def show_table(rows: Sequence[Sequence[str]]) -> str:
+    """Rows of text in columns: the first aligned left, the others right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = (
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    )
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def show_number(value: float, form: str = ".5g") -> str:
+    return "-" if math.isnan(value) else format(value, form)
+
+
+@dataclass(frozen=True)
+class HypothesisTest:
+    statistic: float
+    pvalue: float
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit(ABC):
+    """A fitted model.
+
+    Attributes
+    ----------
+    loglik : float
+    nobs : int
+        Observations used.
+    dropped : int
+        Observations left out because they were missing.
+    problem : str or None
+        Why `converged` is false.
+    cov_type : str
+        The kind of `std_errors`.
+    """
+
+    loglik: float
+    nobs: int
+    dropped: int
+    problem: str | None
+    cov_type: str
+
+    @property
+    @abstractmethod
+    def params(self) -> FrozenDict[str, float]:
+        """The estimates, by name."""
+
+    @property
+    @abstractmethod
+    def at_bounds(self) -> tuple[str, ...]:
+        """The parameters that lie on a limit of their range."""
+
+    @property
+    @abstractmethod
+    def _title(self) -> str: ...
+
+    @abstractmethod
+    def _compute_std_errors(self) -> Floats: ...
+
+    @cached_property
+    def std_errors(self) -> FrozenDict[str, float]:
+        """By name. NaN for a parameter held at a bound, and for a fit that did not converge."""
+        if not self.converged:
+            return FrozenDict(dict.fromkeys(self.params, math.nan))
+        return FrozenDict(zip(self.params, self._compute_std_errors().tolist(), strict=True))
+
+    @property
+    def converged(self) -> bool:
+        return self.problem is None
+
+    @property
+    def aic(self) -> float:
+        return 2 * len(self.params) - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        return math.log(self.nobs) * len(self.params) - 2 * self.loglik
+
+    def summary(self) -> Summary:
+        """The estimates and the measures of fit, as text."""
+        dropped = f" ({self.dropped:,} missing)" if self.dropped else ""
+        head = (
+            f"{self._title}\n{self.nobs:,} observations{dropped}, log-likelihood "
+            f"{self.loglik:.2f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}"
+        )
+        return Summary("\n\n".join([head, *self._tables(), *self._notes()]))
+
+    def _tables(self) -> list[str]:
+        rows = [
+            [name, show_number(value), show_number(self.std_errors[name], ".3g")]
+            for name, value in self.params.items()
+        ]
+        return [show_table([["", "estimate", f"std. error ({self.cov_type})"], *rows])]
+
+    def _notes(self) -> list[str]:
+        notes = [f"At a bound: {', '.join(self.at_bounds)}."] if self.at_bounds else []
+        return notes if self.converged else [*notes, f"Not converged: {self.problem}"]
+
+    def __repr__(self) -> str:
+        status = "" if self.converged else ", not converged"
+        return f"<{self._title}: nobs={self.nobs}, loglik={self.loglik:.2f}{status}>"

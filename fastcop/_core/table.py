@@ -1,0 +1,197 @@
+"""Reads any array, list, series or frame as a matrix of doubles with its labels."""
+
+import sys
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcop._core.dates import as_times, index_times
+from fastcop._core.errors import check_choice
+from fastcop._core.labels import Labels, Names, match_names, show_names
+from fastcop._core.types import Data, Floats, Missing
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    what: str  # the argument's name, for messages
+    values: Floats  # (rows, columns) in any memory order. It may be the user's own memory.
+    labels: Labels
+    flat: bool = False  # it came as one dimension
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def names(self) -> Names:
+        """The columns' names, or their numbers."""
+        return self.labels.names or tuple(range(self.width))
+
+    def by_column(self) -> Floats:
+        """A contiguous copy with one row for each column, as kernels take series."""
+        return np.array(self.values.T, order="C")
+
+    def take(self, rows: slice | NDArray[np.intp]) -> "Table":
+        return replace(self, values=self.values[rows], labels=self.labels.take(rows))
+
+    def show_column(self, column: int) -> str:
+        if self.labels.names is not None:
+            return f"{self.what}[{self.labels.names[column]!r}]"
+        return self.what if self.flat else f"{self.what}[:, {column}]"
+
+    def refuse(self, bad: NDArray[np.bool_], rule: str) -> None:
+        """Raise at the first bad cell, if there is one."""
+        if bad.any():
+            row, column = (int(at) for at in np.unravel_index(bad.argmax(), bad.shape))
+            value, place = self.values[row, column], self.labels.show_row(row)
+            raise ValueError(f"{self.show_column(column)} is {value:.6g} {place}, but {rule}")
+
+    def aligned(self, names: Names | None, width: int) -> "Table":
+        """The columns in a model's order: by name where both have names, else by position."""
+        if names is not None and self.labels.names not in (None, names):
+            order = match_names(self.what, self.names, names)
+            return replace(self, values=self.values[:, order], labels=replace(self.labels, names=names))
+        if self.width != width:
+            raise ValueError(f"{self.what} has {self.width} values in a row, but it needs {width}.")
+        return self
+
+    def count_missing(self, missing: Missing, late_start: bool = True) -> int:
+        """Count the NaN. They need missing='drop', except before a column's first value."""
+        check_choice("missing", missing, ("raise", "drop"))
+        absent = np.isnan(self.values)
+        count = int(np.count_nonzero(absent))
+        if count and missing == "raise":
+            if late_start:
+                times = self.labels.times
+                order = slice(None) if times is None else np.argsort(times, kind="stable")
+                absent[order] &= ~np.logical_and.accumulate(absent[order], axis=0)
+            self.refuse(absent, "it cannot be missing there. Pass missing='drop' to skip it.")
+        return count
+
+
+def read_table(data: Data, what: str) -> Table:
+    """Rows are observations. One dimension is one column."""
+    if isinstance(data, Table):
+        return data
+    if not isinstance(data, np.ndarray | list | tuple | float | int):
+        table = _read_pandas(data, what) or _read_with_narwhals(data, what)
+        if table is not None:
+            return table
+    if isinstance(data, Mapping | str) or data is None:
+        raise TypeError(f"{what} is a {type(data).__name__}, but it must be an array or a frame.")
+    values = _as_floats(data, what)
+    if values.ndim > 2:
+        raise ValueError(f"{what} has shape {values.shape}, but it must have rows and columns only.")
+    flat = values.ndim < 2
+    return Table(what, values.reshape(-1, 1) if flat else values, Labels(), flat)
+
+
+def read_rows(data: Data, what: str) -> Table:
+    """As read_table, but one dimension is one row, and a mapping or pandas series names its values."""
+    if isinstance(data, Mapping):
+        return _from_columns([(k, np.ravel(v)) for k, v in data.items()], what, None)
+    if _is_pandas(data, "Series"):
+        return read_table(data.to_frame().T, what)
+    table = read_table(data, what)
+    return Table(what, table.values.T, Labels()) if table.flat else table
+
+
+def _is_pandas(data: Data, *kinds: str) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, tuple(getattr(pandas, kind) for kind in kinds))
+
+
+def _read_pandas(data: Data, what: str) -> Table | None:
+    """Read directly, for the index, and for column names of any type."""
+    if not _is_pandas(data, "Series", "DataFrame"):
+        return None
+    flat = data.ndim == 1
+    names = (None if data.name is None else (data.name,)) if flat else _unique(data.columns, what)
+    if flat or all(dtype.kind in "fiu" for dtype in data.dtypes.values):
+        values = _as_floats(data.to_numpy(), what).reshape(len(data), 1 if flat else data.shape[1])
+        table = Table(what, values, Labels("pandas", names), flat)
+    else:
+        columns = [(name, np.asarray(column.values)) for name, column in data.items()]
+        table = _from_columns(columns, what, "pandas")
+    if table.labels.times is not None:
+        index = data.set_index(table.labels.index).index
+        return replace(table, labels=replace(table.labels, index=index))
+    times = index_times(data.index, f"The index of {what}")
+    return replace(table, labels=replace(table.labels, index=data.index, times=times))
+
+
+def _read_with_narwhals(data: Data, what: str) -> Table | None:
+    import narwhals as nw
+
+    frame = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(f"{what} is a lazy frame. Collect it first.")
+    if not isinstance(frame, nw.Series | nw.DataFrame):
+        return None
+    library = str(frame.implementation.value)
+    if isinstance(frame, nw.Series):
+        labels = Labels(library, (frame.name,) if frame.name else None)
+        return Table(what, _as_floats(frame.to_numpy(), what).reshape(-1, 1), labels, flat=True)
+    table = _from_columns([(c.name, c.to_numpy()) for c in frame.iter_columns()], what, library)
+    if table.labels.times is None:
+        return table
+    return replace(table, labels=replace(table.labels, index=frame[table.labels.index].to_native()))
+
+
+def _from_columns(
+    columns: list[tuple[Hashable, NDArray[Any]]], what: str, library: str | None
+) -> Table:
+    """The labels' index is the name of the date column, for the caller to replace with it."""
+    numbers, dates = {}, {}
+    for name, column in columns:
+        if (times := as_times(column, f"{what}[{name!r}]")) is None:
+            numbers[name] = _as_floats(column, f"{what}[{name!r}]")
+        else:
+            dates[name] = times
+    if len(dates) > 1:
+        raise ValueError(f"{what} has the date columns {show_names(list(dates))}. Keep only one.")
+    if len({len(column) for _, column in columns}) > 1 or not numbers:
+        raise ValueError(f"{what} needs columns of numbers, all of one length.")
+    date_name, times = next(iter(dates.items()), (None, None))
+    index = date_name if library else times
+    labels = Labels(library, tuple(numbers), index, times)
+    return Table(what, np.array(list(numbers.values())).T, labels)
+
+
+def _unique(names: Iterable[Hashable], what: str) -> Names:
+    listed = tuple(names)
+    if len(set(listed)) < len(listed):
+        repeated = [name for name, count in Counter(listed).items() if count > 1]
+        raise ValueError(f"{what} has the name {show_names(repeated)} more than once.")
+    return listed
+
+
+def _as_floats(data: Any, what: str) -> Floats:
+    try:
+        array = np.asanyarray(data)
+    except ValueError:
+        raise ValueError(f"{what} has rows of different lengths.") from None
+    if array.dtype.kind in "OUT":
+        numbers = [_as_float(value, what) for value in array.ravel().tolist()]
+        return np.array(numbers, dtype=np.float64).reshape(array.shape)
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{what} holds {array.dtype} values, but it must hold real numbers.")
+    if type(array) is not np.ndarray:
+        array = np.ma.filled(array.astype(np.float64), np.nan)
+    return np.require(array, np.float64, "AE")
+
+
+def _as_float(value: Any, what: str) -> float:
+    if value is None or type(value).__name__ == "NAType":
+        return np.nan
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise TypeError(f"{what} holds {value!r}, but it must hold numbers.") from None

@@ -1,0 +1,16 @@
+"""Type aliases."""
+
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Missing: TypeAlias = Literal["raise", "drop"]
+# An array, a list, or a pandas or polars object. Results are of the kind that came in.
+Data: TypeAlias = Any
+
+if TYPE_CHECKING:
+    Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+else:
+    Seed = Any  # numpy.random is slow to import

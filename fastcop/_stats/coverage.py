@@ -1,0 +1,62 @@
+"""Tests of a VaR's exceptions: a boolean for each day, true with probability `rate` if it is right."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastcop._core.results import HypothesisTest
+
+Exceptions = NDArray[np.bool_]
+BASEL_DAYS = 250
+
+
+@dataclass(frozen=True)
+class TrafficLight(HypothesisTest):
+    """`statistic` exceptions in the last `days`; `pvalue` is the chance of at least as many."""
+
+    zone: Literal["green", "yellow", "red"]
+    days: int
+
+
+def kupiec(exceptions: Exceptions, rate: float) -> HypothesisTest:
+    """Whether there are as many as there should be."""
+    days, count = len(exceptions), np.count_nonzero(exceptions)
+    return _likelihood_ratio([days - count, count], [days * (1 - rate), days * rate])
+
+
+def independence(exceptions: Exceptions) -> HypothesisTest:
+    """Christoffersen's test of whether one makes another on the next day more or less likely."""
+    moves = np.bincount(2 * exceptions[:-1] + exceptions[1:], minlength=4).reshape(2, 2)
+    expected = np.outer(moves.sum(axis=1), moves.sum(axis=0)) / max(moves.sum(), 1)
+    return _likelihood_ratio(moves, expected)
+
+
+def conditional_coverage(exceptions: Exceptions, rate: float) -> HypothesisTest:
+    """Christoffersen's joint test of the two above."""
+    return _chi_squared(kupiec(exceptions, rate).statistic + independence(exceptions).statistic, 2)
+
+
+def traffic_light(exceptions: Exceptions, rate: float) -> TrafficLight:
+    """The Basel zones, which begin where the binomial CDF reaches 95% and 99.99%."""
+    from scipy.special import bdtr, bdtrc
+
+    recent = exceptions[-BASEL_DAYS:]
+    days, count = len(recent), int(np.count_nonzero(recent))
+    cdf = bdtr(count, days, rate) if count else 0
+    zone: Literal["green", "yellow", "red"]
+    zone = "green" if cdf < 0.95 else "yellow" if cdf < 0.9999 else "red"
+    return TrafficLight(count, float(bdtrc(count - 1, days, rate)), zone, days)
+
+
+def _likelihood_ratio(observed: ArrayLike, expected: ArrayLike) -> HypothesisTest:
+    from scipy.special import rel_entr
+
+    return _chi_squared(max(2 * float(rel_entr(observed, expected).sum()), 0.0), 1)
+
+
+def _chi_squared(statistic: float, degrees: int) -> HypothesisTest:
+    from scipy.special import chdtrc
+
+    return HypothesisTest(statistic, float(chdtrc(degrees, statistic)))

@@ -1,0 +1,100 @@
+"""Returns and weights of a portfolio. Here, unlike in a volatility model, units matter."""
+
+import numpy as np
+
+from fastcop._core.history import in_time_order, refuse_prices, time_order
+from fastcop._core.labels import Names
+from fastcop._core.table import Table, read_rows
+from fastcop._core.types import Data, Floats
+
+LEAST_DAYS = 100
+_LARGEST_TYPICAL_MOVE = 0.15
+
+
+def check_returns(table: Table, logarithmic: bool) -> Table:
+    """The table in time order, known to hold returns as decimals."""
+    if table.width == 0:
+        raise ValueError(f"{table.what} has no columns.")
+    table = in_time_order(table)
+    refuse_prices(table)
+    if not logarithmic:
+        table.refuse(
+            table.values < -1,
+            "a simple return cannot be below -1. If these are percentages, divide by 100.",
+        )
+    size = np.abs(table.values)
+    moves = np.count_nonzero(size > 0, axis=0)
+    large = np.count_nonzero(size > _LARGEST_TYPICAL_MOVE, axis=0)
+    for column in np.flatnonzero((2 * large > moves) & (moves >= 10)):
+        subject, values = table.show_column(int(column)), table.values[:, column]
+        if not (values <= 0).any():
+            raise ValueError(
+                f"{subject} is always positive, so it looks like prices or gross returns. "
+                "Pass prices[1:] / prices[:-1] - 1."
+            )
+        raise ValueError(
+            f"{subject} looks like percentages: its typical move is "
+            f"{np.nanmedian(np.abs(values[values != 0])):.3g}, but returns must be decimals, "
+            f"typically below {_LARGEST_TYPICAL_MOVE}. Divide by 100."
+        )
+    return table
+
+
+def check_overlap(table: Table, window: int, last_rows: range) -> None:
+    """Each window that ends on one of these rows must have enough days with every return."""
+    present = ~np.isnan(table.values)
+    complete = np.concatenate([[0], np.cumsum(present.all(axis=1))])
+    stops = np.asarray(last_rows) + 1
+    counts = complete[stops] - complete[stops - window]
+    if (short := counts < LEAST_DAYS).any():
+        stop = int(stops[short.argmax()])
+        sparsest = int(present[stop - window : stop].sum(axis=0).argmin())
+        raise ValueError(
+            f"{table.show_column(sparsest)} leaves too short a history: the window that ends "
+            f"{table.labels.show_row(stop - 1)} has {counts[short.argmax()]} days with every "
+            f"asset's return, but the model needs {LEAST_DAYS}. Trim the dates or drop the asset."
+        )
+
+
+def read_weights(weights: Data, names: Names | None, assets: int) -> Table:
+    """One or more rows of weights, in the assets' order."""
+    table = read_rows(weights, "weights")
+    if names is None and table.labels.names is not None:
+        if any(isinstance(name, str) for name in table.names):
+            raise ValueError(
+                f"weights has names such as {table.names[0]!r}, but the returns have no column "
+                "names to match. Pass the returns as a frame, or the weights as a list."
+            )
+        names = tuple(range(assets))
+    return table.aligned(names, assets)
+
+
+def finite_weights(table: Table) -> Floats:
+    table.refuse(~(np.abs(table.values) < 1e100), "a weight must be finite.")
+    return np.array(table.values, order="C")
+
+
+def daily_weights(weights: Data, returns: Table, window: int) -> Floats:
+    """The weights held on each forecast day. `returns` is in the order that the user gave."""
+    table = read_weights(weights, returns.labels.names, returns.width)
+    order, days = time_order(returns), len(returns) - window
+    if len(table) == 1:
+        return np.broadcast_to(finite_weights(table), (days, returns.width))
+    times = returns.labels.times
+    if times is not None and table.labels.times is not None:
+        table = table.take(time_order(table))
+        held, wanted = table.labels.times, times[order][window:]
+        assert held is not None
+        if not (found := np.isin(wanted, held)).all():
+            day = returns.take(order).labels.show_row(window + int(found.argmin()))
+            raise ValueError(f"weights has no row {day}. Give one for every day to be forecast.")
+        return finite_weights(table.take(np.searchsorted(held, wanted)))
+    if len(table) != len(returns):
+        raise ValueError(
+            f"weights has {len(table):,} rows, but it must be one vector or have a row for each "
+            f"of the {len(returns):,} returns."
+        )
+    if table.labels.library == returns.labels.library == "pandas" and times is None:
+        if not table.labels.index.equals(returns.labels.index):
+            raise ValueError("weights and returns have different indexes. Give them the same one.")
+    return finite_weights(table.take(np.arange(len(table))[order][window:]))

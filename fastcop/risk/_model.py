@@ -1,0 +1,141 @@
+"""The copula-GARCH model."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from fastcop._core.errors import as_number, check_choice, quietly, warn_unconverged
+from fastcop._core.history import Clock
+from fastcop._core.labels import Labels, Names
+from fastcop._core.table import Table, read_table
+from fastcop._core.types import Data, Floats, Missing
+from fastcop.copulas import Copula, CopulaFit, Gaussian, Spec, StudentT
+from fastcop.copulas._ranks import scaled_ranks
+from fastcop.risk._fit import CopulaGARCHFit, Margins
+from fastcop.risk._inputs import LEAST_DAYS, check_overlap, check_returns
+from fastcop.risk._market import Market
+from fastcop.volatility import GJR, VolatilityModel
+from fastcop.volatility._batch import Filtered, Outcome, estimate, filter_from_start, log_likelihood
+
+
+@dataclass(frozen=True)
+class CopulaGARCH:
+    """A volatility model for each asset, joined by a copula.
+
+    The margins are fitted first, and the copula to the ranks of their standardised residuals.
+
+    Parameters
+    ----------
+    margins : VolatilityModel
+    copula : a copula family, or a Spec
+    returns : {"simple", "log"}
+        What the data hold, as decimals. VaR and ES are always of simple returns.
+    max_move : float
+        A simulated day multiplies or divides a price by at most this. Without a bound, a short
+        position's ES under log returns with t shocks is infinite.
+
+    Examples
+    --------
+    >>> from fastcop import datasets
+    >>> fit = CopulaGARCH().fit(datasets.eu_stock_markets().returns)
+    >>> round(fit.forecast([0.25] * 4).var[0.99], 3)
+    0.036
+    """
+
+    margins: VolatilityModel = field(default_factory=lambda: GJR(dist="t"))
+    copula: type[Copula] | Spec = StudentT
+    returns: Literal["simple", "log"] = field(default="simple", kw_only=True)
+    max_move: float = field(default=10.0, kw_only=True)
+    _spec: Spec = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.margins, VolatilityModel):
+            raise TypeError(
+                f"margins is {self.margins!r}, but it must be a model such as GJR(dist='t')."
+            )
+        check_choice("returns", self.returns, ("simple", "log"))
+        if not 1 < as_number("max_move", self.max_move) < math.inf:
+            raise ValueError(f"max_move is {self.max_move}, but it must be finite and above 1.")
+        self.__dict__["_spec"] = self.copula if isinstance(self.copula, Spec) else Spec(self.copula)
+
+    def fit(self, returns: Data, *, missing: Missing = "raise") -> CopulaGARCHFit:
+        """Fit the margins and the copula.
+
+        An asset whose margin cannot be fitted gets an EWMA in its place, with a warning.
+
+        Parameters
+        ----------
+        returns : array_like of shape (days, assets)
+            Decimals, with at least 100 complete rows. Leading NaN is a late listing.
+        missing : {"raise", "drop"}
+            With "drop", a later NaN is a day without trading, which that asset's filter skips.
+        """
+        table = check_returns(read_table(returns, "returns"), self.returns == "log")
+        if len(table) < LEAST_DAYS:
+            raise ValueError(
+                f"returns is too short: it has {len(table)} rows, but the model needs {LEAST_DAYS}."
+            )
+        dropped = table.count_missing(missing)
+        check_overlap(table, len(table), range(len(table) - 1, len(table)))
+        series, layout = table.by_column(), self.margins._layout
+        theta, loglik, outcome = estimate(layout, series)
+        theta[outcome != Outcome.CONVERGED] = np.nan
+        market, filtered, copula_fit = self._calibrate(series, theta, table.labels.names)
+
+        margins = []
+        for j, name in enumerate(table.names):
+            if problem := Outcome(outcome[j]).explain(table.show_column(j), series[j]):
+                problem += " An EWMA stands in for its margin."
+                loglik[j] = log_likelihood(layout, series[j], market.filters.theta[j])
+            labels = replace(table.labels, names=table.labels.names and (name,))
+            margins.append(
+                self.margins._result(series[j], filtered.pick(j), labels, loglik[j], problem)
+            )
+        parts = [*margins, copula_fit] if copula_fit else margins
+        problem = " ".join(part.problem for part in parts if part.problem) or None
+        warn_unconverged(problem)
+        return CopulaGARCHFit(
+            model=self,
+            margins=Margins(margins, table.names),
+            copula_fit=copula_fit,
+            loglik=sum(part.loglik for part in parts),
+            nobs=len(table),
+            dropped=dropped,
+            problem=problem,
+            cov_type="sandwich",
+            _market=market,
+            _labels=Labels(table.labels.library, table.labels.names),
+            _clock=Clock().after(table.labels, table.what),
+        )
+
+    def _calibrate(
+        self, series: Floats, theta: Floats, names: Names | None
+    ) -> tuple[Market, Filtered, CopulaFit | None]:
+        """From the margins' estimates to the next day's law. A row of NaN becomes an EWMA."""
+        layout, theta = self.margins._layout, theta.copy()
+        for j in np.flatnonzero(np.isnan(theta[:, 0])):
+            theta[j] = layout.ewma(float(np.nanmedian(series[j])))
+        filtered = filter_from_start(layout, theta, series)
+        copula_fit = self._fit_copula(filtered.shocks, names) if len(series) > 1 else None
+        copula = copula_fit.copula if copula_fit else Gaussian([[1.0]])
+        market = Market(filtered.filters, copula, self.returns == "log", self.max_move)
+        return market, filtered, copula_fit
+
+    def _fit_copula(self, shocks: Floats, names: Names | None) -> CopulaFit:
+        if (absent := np.isnan(shocks)).any():
+            shocks = np.compress(~absent.any(axis=0), shocks, axis=1)
+        with quietly():
+            return self._spec.fit(Table("u", scaled_ranks(shocks).T, Labels(names=names)))
+
+    @property
+    def _title(self) -> str:
+        return f"{self.margins._title}; {self._spec.family.__name__} copula"
+
+    def __repr__(self) -> str:
+        copula = self._spec if self._spec.options else self._spec.family.__name__
+        return (
+            f"CopulaGARCH(margins={self.margins!r}, copula={copula}, returns={self.returns!r}, "
+            f"max_move={self.max_move:g})"
+        )

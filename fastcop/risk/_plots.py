@@ -1,0 +1,33 @@
+"""Plots of risk results."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastcop._core.plotting import axes_or_new
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from fastcop.risk._backtest_result import Backtest
+
+
+def plot_backtest(result: "Backtest", level: float, ax: "Axes | None") -> "Axes":
+    ax = axes_or_new(ax, (10, 4.5))
+    times, realized = result._labels.times, result._realized
+    days = np.arange(len(result)) + result.window if times is None else times
+    tails, exceeded = result._tails[level], result._exceeded(level)
+    percent = f"{100 * level:g}%"
+
+    ax.vlines(days, 0, realized, color="0.65", linewidth=0.7, label="Portfolio return")
+    ax.plot(days, -tails.var, color="tab:blue", linewidth=1.1, label=f"{percent} VaR")
+    ax.plot(days, -tails.es, color="tab:blue", linewidth=0.7, alpha=0.45, label=f"{percent} ES")
+    ax.plot(days[exceeded], realized[exceeded], "o", color="tab:red", markersize=4, label="Exception")
+    expected = (1 - level) * np.count_nonzero(result._at_risk(level))
+    ax.set_title(f"{percent} VaR: {exceeded.sum():,} exceptions, {expected:.1f} expected", loc="left")
+    ax.set_xlabel("Row of returns" if times is None else "")
+    ax.set_ylabel("Return")
+    ax.margins(x=0.01, y=0.1)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(loc="upper left", ncols=4, frameon=False)
+    return ax

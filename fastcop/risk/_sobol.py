@@ -1,0 +1,40 @@
+"""Randomised Sobol points: one point set, under independent digital shifts.
+
+Draw i is under shift i % REPLICATES. Each shift's draws give an unbiased estimate, so the spread
+among the shifts measures the Monte Carlo error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcop._core import kernels
+from fastcop._core.types import Floats
+
+REPLICATES = 16
+_BLOCK = 1024  # points: blocks bound the memory, whatever the number of draws
+_BITS = 52
+
+
+def uniform_blocks(dim: int, draws: int, rng: np.random.Generator) -> Iterator[Floats]:
+    """Arrays of shape (dim, some draws), strictly inside (0, 1)."""
+    shifts = rng.integers(2**_BITS, size=(dim, REPLICATES), dtype=np.uint64)
+    count = -(-draws // REPLICATES)
+    points = _points(dim, (count - 1).bit_length())[:, :count]
+    for start in range(0, count, _BLOCK):
+        block = points[:, start : start + _BLOCK]
+        uniforms = np.empty((dim, block.shape[1] * REPLICATES))
+        kernels.risk.shift_points(block, shifts, uniforms)
+        yield np.ascontiguousarray(uniforms[:, : draws - start * REPLICATES])
+
+
+@lru_cache(maxsize=2)
+def _points(dim: int, log2_count: int) -> NDArray[np.uint32]:
+    from scipy.stats.qmc import Sobol
+
+    points = Sobol(dim, scramble=False).random_base2(log2_count)
+    return np.ascontiguousarray(points.T * 2.0**32, dtype=np.uint32)

@@ -1,0 +1,89 @@
+"""A refit on every window of a series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from fastcop._core.errors import warn_unconverged
+from fastcop._core.labels import Labels
+from fastcop._core.parallel import chunks, run
+from fastcop._core.results import FrozenDict
+from fastcop._core.table import Table
+from fastcop._core.types import Data, Floats
+from fastcop.volatility._batch import Outcome, estimate, filter_from_start
+from fastcop.volatility._layout import Layout
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RollingFit:
+    """One entry for each window, labelled with the window's last day.
+
+    `dropped` counts the missing returns. A window that cannot be fitted at all holds NaN.
+    """
+
+    window: int
+    dropped: int
+    _layout: Layout
+    _labels: Labels
+    _theta: Floats
+    _loglik: Floats
+    _outcome: NDArray[np.int8]
+    _volatility: Floats
+
+    @property
+    def params(self) -> FrozenDict[str, Data]:
+        columns = zip(self._layout.names, self._layout.to_params(self._theta).T, strict=True)
+        return FrozenDict({name: self._labels.series(values, name) for name, values in columns})
+
+    @property
+    def loglik(self) -> Data:
+        return self._labels.series(self._loglik, "loglik")
+
+    @property
+    def converged(self) -> Data:
+        return self._labels.series(self._outcome == Outcome.CONVERGED, "converged")
+
+    @property
+    def volatility(self) -> Data:
+        """The forecast for the day after each window."""
+        return self._labels.series(self._volatility, "volatility")
+
+    @property
+    def dates(self) -> Data:
+        """Each window's last date, or None without dates."""
+        return self._labels.dates
+
+    def __len__(self) -> int:
+        return len(self._loglik)
+
+    def __repr__(self) -> str:
+        return f"<RollingFit: {len(self):,} windows of {self.window:,} days>"
+
+
+def fit_rolling(
+    layout: Layout, table: Table, window: int, dropped: int, workers: int, progress: bool | None
+) -> RollingFit:
+    series = table.by_column()[0]
+    parts = chunks(len(series) - window + 1, max(1, 32_000 // window))
+    tasks = [(layout, series[part.start : part.stop + window - 1], window) for part in parts]
+    results = run(_fit_windows, tasks, workers=workers, progress=progress, title="Fitting")
+    theta, loglik, outcome, volatility = map(np.concatenate, zip(*results, strict=True))
+    if len(failed := np.flatnonzero(outcome != Outcome.CONVERGED)):
+        first = int(failed[0])
+        why = Outcome(outcome[first]).explain(table.show_column(0), series[first : first + window])
+        warn_unconverged(
+            f"{len(failed):,} of {len(outcome):,} windows did not converge. The first ends "
+            f"{table.labels.show_row(first + window - 1)}. {why}"
+        )
+    labels = table.labels.take(slice(window - 1, None))
+    return RollingFit(window, dropped, layout, labels, theta, loglik, outcome, volatility)
+
+
+def _fit_windows(
+    layout: Layout, series: Floats, window: int
+) -> tuple[Floats, Floats, NDArray[np.int8], Floats]:
+    windows = sliding_window_view(series, window).copy()
+    estimates = estimate(layout, windows)
+    return *estimates, filter_from_start(layout, estimates.theta, windows).filters.volatility

@@ -1,0 +1,119 @@
+"""Compile each package's Cython kernels once for every instruction set.
+
+FASTCOP_BUILD_ISA=avx2 (a comma-separated list) builds fewer, for a quicker edit and test cycle.
+"""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+SOURCE = Path("csrc")
+GENERATED = Path("build/generated")
+CPU_PROBE = "simd"  # the one extension that loads before an instruction set is chosen
+
+GNU_FLAGS = ["-std=c++17", "-O3", "-g0", "-fvisibility=hidden", "-ffp-contract=fast"]
+GNU_FLAGS += ["-fno-math-errno", "-fno-wrapv"]
+GCC_FLAGS = ["-fschedule-insns", "-fsched-pressure", "--param=max-inline-insns-single=1000"]
+GCC_FLAGS += ["--param=inline-unit-growth=300", "--param=large-stack-frame=8192", "-Wno-psabi"]
+MSVC_FLAGS = ["/std:c++17", "/O2", "/fp:contract"]
+X86_FLAGS = {
+    "baseline": {"unix": ["-march=x86-64-v2"], "msvc": []},
+    "avx2": {"unix": ["-march=x86-64-v3"], "msvc": ["/arch:AVX2"]},
+    "avx512": {"unix": ["-march=x86-64-v4"], "msvc": ["/arch:AVX512"]},
+}
+# Cross-builds on macOS name their target in ARCHFLAGS.
+IS_X86 = (os.environ.get("ARCHFLAGS") or sysconfig.get_platform()).endswith(("x86_64", "amd64"))
+
+DIRECTIVES = {
+    "language_level": 3,
+    "binding": False,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+    "cpow": True,
+}
+
+
+def instruction_sets():
+    every = ",".join(X86_FLAGS) if IS_X86 else "baseline"
+    return (os.environ.get("FASTCOP_BUILD_ISA") or every).split(",")
+
+
+def xsimd_include():
+    """A folder that holds xsimd alone: beside it, pythran has headers that would shadow others."""
+    pythran = Path(importlib.util.find_spec("pythran").origin).parent
+    include = GENERATED / "include"
+    shutil.rmtree(include, ignore_errors=True)
+    shutil.copytree(pythran / "xsimd", include / "xsimd")
+    return str(include)
+
+
+def extension(package, isa):
+    """The extension names its Cython source; BuildKernels swaps in the translated C++."""
+    return Extension(
+        f"fastcop._kernels.{isa}.{package}",
+        [(SOURCE / package / "kernels.pyx").as_posix()],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        py_limited_api=True,
+        language="c++",
+    )
+
+
+class BuildKernels(build_ext):
+    def finalize_options(self):
+        super().finalize_options()
+        self.parallel = self.parallel or os.cpu_count()
+
+    def build_extensions(self):
+        include = xsimd_include()
+        headers = [str(path) for path in SOURCE.glob("simd/*.hpp")]
+        for ext in self.extensions:
+            isa, package = ext.name.split(".")[-2:]
+            translated = self.translate(package)
+            # Object files are named after their source, so each instruction set needs its own.
+            wrapper = GENERATED / isa / f"{package}.cpp"
+            if not wrapper.exists():
+                wrapper.parent.mkdir(exist_ok=True)
+                wrapper.write_text(f'#include "../{translated.relative_to(GENERATED).as_posix()}"\n')
+            ext.sources = [str(wrapper)]
+            ext.depends = [str(translated), *headers, "setup.py"]
+            ext.include_dirs = [include, str(SOURCE)]
+            ext.extra_compile_args = self.flags(isa)
+        super().build_extensions()
+
+    def translate(self, package):
+        source = Extension(package, [str(SOURCE / package / "kernels.pyx")], language="c++")
+        (result,) = cythonize(
+            source,
+            build_dir=str(GENERATED),
+            include_path=[str(SOURCE)],
+            compiler_directives=DIRECTIVES,
+        )
+        return Path(result.sources[0])
+
+    def flags(self, isa):
+        kind = "msvc" if self.compiler.compiler_type == "msvc" else "unix"
+        target = X86_FLAGS[isa][kind] if IS_X86 else []
+        if kind == "msvc":
+            return MSVC_FLAGS + target
+        version = subprocess.check_output([*self.compiler.compiler_so_cxx, "--version"], text=True)
+        is_gcc = "Free Software Foundation" in version
+        return GNU_FLAGS + target + (GCC_FLAGS if is_gcc else [])
+
+
+packages = sorted(path.parent.name for path in SOURCE.glob("*/kernels.pyx"))
+packages.remove(CPU_PROBE)
+setup(
+    ext_modules=[extension(CPU_PROBE, "baseline")]
+    + [extension(package, isa) for package in packages for isa in instruction_sets()],
+    cmdclass={"build_ext": BuildKernels},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)
