@@ -1,6 +1,6 @@
 """Compile each package's Cython kernels once for every instruction set.
 
-FASTCOP_BUILD_ISA=avx2 (a comma-separated list) builds fewer, for a quicker edit and test cycle.
+FASTCOP_BUILD_ISA=avx2 (names between spaces) builds fewer, for a quicker edit and test cycle.
 """
 
 import importlib.util
@@ -43,8 +43,8 @@ DIRECTIVES = {
 
 
 def instruction_sets():
-    every = ",".join(X86_FLAGS) if IS_X86 else "baseline"
-    return (os.environ.get("FASTCOP_BUILD_ISA") or every).split(",")
+    every = " ".join(X86_FLAGS) if IS_X86 else "baseline"
+    return os.environ.get("FASTCOP_BUILD_ISA", every).split()
 
 
 def xsimd_include():
@@ -82,7 +82,9 @@ class BuildKernels(build_ext):
             wrapper = GENERATED / isa / f"{package}.cpp"
             if not wrapper.exists():
                 wrapper.parent.mkdir(exist_ok=True)
-                wrapper.write_text(f'#include "../{translated.relative_to(GENERATED).as_posix()}"\n')
+                wrapper.write_text(
+                    f'#include "../{translated.relative_to(GENERATED).as_posix()}"\n'
+                )
             ext.sources = [str(wrapper)]
             ext.depends = [str(translated), *headers, "setup.py"]
             ext.include_dirs = [include, str(SOURCE)]

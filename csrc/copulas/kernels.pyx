@@ -16,6 +16,7 @@ from copulas.elliptical_draw cimport draw_elliptical
 from copulas.elliptical_fit cimport EllipticalFit
 from linalg.dense cimport whiten
 from optimize.patience cimport spend
+from simd.memory cimport aligned_doubles, aligned_vecs
 from simd.vec cimport LANES, Vec, vecs_in
 
 
@@ -30,8 +31,8 @@ cdef inline Vec load_column(const double[:, :] u, Py_ssize_t first, Py_ssize_t j
 
 def elliptical_logpdf(const double[:, :] u, const double[:, ::1] factor, double nu, double[::1] out):
     cdef Py_ssize_t n = u.shape[0], d = u.shape[1], block, j
-    cdef vector[Vec] memory = vector[Vec](3 * d)
-    cdef Vec* x = memory.data()
+    cdef vector[double] storage
+    cdef Vec* x = aligned_vecs(&storage, 3 * d)
     cdef Vec* depth = x + d
     cdef Vec* log1p_depth = depth + d
     cdef Vec total, shift
@@ -51,12 +52,10 @@ def elliptical_logpdf(const double[:, :] u, const double[:, ::1] factor, double 
 
 def elliptical_draw(double[:, ::1] uniforms, const double[:, ::1] factor, double nu):
     cdef Py_ssize_t d = factor.shape[0]
-    cdef vector[double] mirror = vector[double](d)
-    cdef vector[Vec] z = vector[Vec](d)
+    cdef vector[double] mirror = vector[double](d), storage
+    cdef Vec* z = aligned_vecs(&storage, d)
     with nogil:
-        draw_elliptical(
-            &factor[0, 0], d, nu, &uniforms[0, 0], uniforms.shape[1], mirror.data(), z.data()
-        )
+        draw_elliptical(&factor[0, 0], d, nu, &uniforms[0, 0], uniforms.shape[1], mirror.data(), z)
 
 
 def elliptical_estimate(
@@ -73,9 +72,8 @@ def elliptical_estimate(
     """
     cdef Py_ssize_t n = u.shape[0], d = u.shape[1], blocks = vecs_in(n), block, i, j
     cdef Py_ssize_t stride = (d + 7) // 8 * 8, square = elliptical_fit.MATRICES * d * stride
-    cdef vector[Vec] points = vector[Vec](blocks * (3 * d + 1) + d)
-    cdef vector[double] memory = vector[double](square + d * (elliptical_fit.PANEL_STRIDE + 2))
-    cdef Vec* depth = points.data()
+    cdef vector[double] points, matrices
+    cdef Vec* depth = aligned_vecs(&points, blocks * (3 * d + 1) + d)
     cdef Vec* log1p_depth = depth + blocks * d
     cdef EllipticalFit fit
     cdef double loglik
@@ -84,7 +82,7 @@ def elliptical_estimate(
     fit.depth, fit.log1p_depth, fit.x = depth, log1p_depth, log1p_depth + blocks * d
     fit.shift = fit.x + blocks * d
     fit.white = fit.shift + blocks
-    fit.matrices = memory.data()
+    fit.matrices = aligned_doubles(&matrices, square + d * (elliptical_fit.PANEL_STRIDE + 2))
     fit.panel = fit.matrices + square
     fit.multipliers = fit.panel + d * elliptical_fit.PANEL_STRIDE
     cdef double* current = elliptical_fit.matrix(&fit, elliptical_fit.CORRELATION)

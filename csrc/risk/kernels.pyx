@@ -1,31 +1,29 @@
 """From Sobol points to scenarios and portfolio losses. Each row is a variable, each column a draw."""
 
 from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memcpy
 
-from simd.vec cimport LANES, Vec, fmax, fmin, vecs_in
+from simd.vec cimport LANES, REG_LANES, Reg, Vec, fmax, fmin, vecs_in
 from special.elementary cimport expm1
 
 cdef enum:
     REPLICATES = 16  # as in fastcop.risk._sobol
 
 
-def shift_points(const uint32_t[:, :] points, const uint64_t[:, ::1] shifts, double[:, ::1] out):
-    """Draw i is point i // REPLICATES under digital shift i % REPLICATES. Shifts have 52 bits."""
+def shift_points(const uint32_t[:, :] points, const double[:, ::1] shifts, double[:, ::1] out):
+    """Draw i is point i // REPLICATES under the digital shift i % REPLICATES.
+
+    A shift is a number in [1, 2), whose 52 bits after the point are the digits to flip.
+    """
+    cdef Reg inward = Reg(2.0**-53 - 1), shifted  # from [1, 2) to strictly inside (0, 1)
     cdef Py_ssize_t j, i, k
-    cdef uint64_t point, bits
-    cdef uint64_t own[REPLICATES]
-    cdef double value
+    cdef uint64_t digits
     with nogil:
         for j in range(out.shape[0]):
-            for k in range(REPLICATES):
-                own[k] = shifts[j, k] | 0x3FF0000000000000ULL  # the bits of a number in [1, 2)
-            for i in range(out.shape[1] // REPLICATES):
-                point = <uint64_t>points[j, i] << 20
-                for k in range(REPLICATES):
-                    bits = point ^ own[k]
-                    memcpy(&value, &bits, 8)
-                    out[j, i * REPLICATES + k] = value - (1 - 2.0**-53)  # inside (0, 1)
+            for i in range(points.shape[1]):
+                digits = <uint64_t>points[j, i] << 20
+                for k in range(REPLICATES // REG_LANES):
+                    shifted = Reg.load(&shifts[j, k * REG_LANES]).flipped(digits)
+                    (shifted + inward).store(&out[j, i * REPLICATES + k * REG_LANES])
 
 
 def to_simple_returns(

@@ -112,6 +112,8 @@ struct Pack {
     friend FASTCOP_INLINE Pack fmax(const Pack& a, const Pack& b) { return select(a < b, b, a); }
     friend FASTCOP_INLINE Pack fmin(const Pack& a, const Pack& b) { return select(a > b, b, a); }
 
+    FASTCOP_INLINE Pack flipped(std::uint64_t bits) const { FASTCOP_EACH(Pack, from_bits(bits_of(r[i]) ^ Bits(bits))); }
+
     // The bit-level steps under exp and log. Adding 1.5 * 2^52 leaves an integer in the low bits.
     static constexpr double round_shift = 0x1.8p52;
     FASTCOP_INLINE Pack rounded() const { return (*this + round_shift) - round_shift; }

@@ -1,5 +1,8 @@
 """Vec, a pack of doubles that acts as one number; its Mask; and Reg, a single register."""
 
+from libc.stdint cimport uint64_t
+
+
 cdef extern from "simd/vec.hpp" namespace "fastcop" nogil:
     const Py_ssize_t LANES "fastcop::Vec::size"
     const Py_ssize_t REG_LANES "fastcop::Reg::size"
@@ -66,6 +69,7 @@ cdef extern from "simd/vec.hpp" namespace "fastcop" nogil:
         Reg load(const double*)
         void store(double*)
         double sum()
+        Reg flipped(uint64_t bits)
         Reg operator+(Reg)
         Reg operator*(Reg)
 

@@ -18,10 +18,10 @@ cdef inline Vec polynomial(Vec x, const double* coefficients, int terms) noexcep
 
 cdef inline Vec chebyshev(Vec x, const double* coefficients, int terms) noexcept nogil:
     """Clenshaw's sum, for x in [-1, 1]."""
-    cdef Vec twice = x + x, last = Vec(0.0), before = Vec(0.0), current
+    cdef Vec twice = x + x, before = Vec(0.0)
+    cdef Vec last = Vec(0.0 if terms % 2 else coefficients[terms - 1])
     cdef int k
-    for k in range(terms - 1, 0, -1):
-        current = twice * last + (coefficients[k] - before)
-        before = last
-        last = current
+    for k in range((terms - 1) // 2, 0, -1):
+        before = twice * last + (coefficients[2 * k] - before)
+        last = twice * before + (coefficients[2 * k - 1] - last)
     return x * last + (coefficients[0] - before)

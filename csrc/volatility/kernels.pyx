@@ -13,7 +13,6 @@ from volatility.likelihood cimport (
     daily_scores,
     log_likelihood,
     open_sample,
-    workspace_size,
 )
 from volatility.model cimport MU, OMEGA, Model, backcast, gather_observed, mean_square_about
 
@@ -27,11 +26,11 @@ def estimate_each(
     signed char[::1] verdict,
 ):
     cdef Py_ssize_t days = series.shape[1], j, n
-    cdef vector[double] workspace = vector[double](workspace_size(&model, days))
+    cdef vector[double] workspace
     cdef Sample sample
     cdef Search search
+    open_sample(&sample, &model, &workspace, days)
     with nogil:
-        open_sample(&sample, &model, workspace.data(), days)
         open_search(&search, &sample, &limits)
         for j in range(series.shape[0]):
             n = gather_observed(&series[j, 0], days, column(&sample, RETURNS))
@@ -46,13 +45,13 @@ def evaluate(
     double[:, ::1] hessian=None,
 ):
     """The log-likelihood; and, if given, each observed day's score (in rows) and the Hessian."""
-    cdef vector[double] workspace = vector[double](workspace_size(&model, series.shape[0]))
+    cdef vector[double] workspace
     cdef bint derivatives = scores is not None
     cdef Sample sample
     cdef Point point
     cdef Py_ssize_t i, j
+    open_sample(&sample, &model, &workspace, series.shape[0])
     with nogil:
-        open_sample(&sample, &model, workspace.data(), series.shape[0])
         accept_returns(
             &sample, gather_observed(&series[0], series.shape[0], column(&sample, RETURNS))
         )

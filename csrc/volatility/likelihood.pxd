@@ -7,10 +7,12 @@ backward in time (the adjoint).
 
 from libc.math cimport INFINITY, isfinite, log
 from libc.string cimport memset
+from libcpp.vector cimport vector
 
 from linalg.dense cimport add_cross_products, mirror_lower, rows
 from optimize.newton cimport MAX_PARAMS, Point
-from simd.vec cimport LANES, Vec, padded, select, vecs_in
+from simd.memory cimport aligned_doubles
+from simd.vec cimport LANES, Vec, copysign, fabs, padded, select, vecs_in
 from special.elementary cimport accumulate_log, accumulated_log
 from volatility.filter cimport Filter, prepare_filter, run_filter
 from volatility.model cimport (
@@ -23,7 +25,7 @@ from volatility.model cimport (
     inverse_nu_index,
     mean_of,
     mean_square_about,
-    news_weight,
+    tilt,
 )
 from volatility.shocks cimport Constant, ShockLaw, score_of_nu, shock_law
 
@@ -56,21 +58,15 @@ cdef struct Sample:
     double variance
 
 
-cdef inline Py_ssize_t column_stride(Py_ssize_t n) noexcept nogil:
-    # An odd number of cache lines, so that the columns do not compete for the same cache sets.
-    return (padded(n) + 2 * MARGIN) | 8
-
-
-cdef inline Py_ssize_t workspace_size(const Model* model, Py_ssize_t n) noexcept nogil:
-    return (SLOPES + 2 * inverse_nu_index(model) + ADJOINT_AHEAD + model.q) * column_stride(n) + 8
-
-
-cdef inline void open_sample(
-    Sample* sample, const Model* model, double* workspace, Py_ssize_t capacity
-) noexcept nogil:
+cdef inline int open_sample(
+    Sample* sample, const Model* model, vector[double]* storage, Py_ssize_t capacity
+) except -1:
+    cdef Py_ssize_t columns = SLOPES + 2 * inverse_nu_index(model) + ADJOINT_AHEAD + model.q
     sample.model = model
-    sample.stride = column_stride(capacity)
-    sample.memory = <double*>((<size_t>workspace + 63) // 64 * 64) + MARGIN
+    # An odd number of cache lines, so that the columns do not compete for the same cache sets.
+    sample.stride = (padded(capacity) + 2 * MARGIN) | 8
+    sample.memory = aligned_doubles(storage, columns * sample.stride) + MARGIN
+    return 0
 
 
 cdef inline double* column(const Sample* sample, Py_ssize_t index) noexcept nogil:
@@ -134,7 +130,7 @@ cdef inline void filter_variance(
         fill(by_mu - MARGIN, MARGIN, 2 * offset)
         for block in range(vecs_in(sample.n)):
             e = Vec.load(returns + block * LANES) - mu
-            weighted = news_weight(&model, kind, e) * e
+            weighted = e + tilt(&model, kind) * fabs(e)
             (weighted * e).store(news + block * LANES)
             (-2.0 * weighted).store(by_mu + block * LANES)
     weigh_news(sample, theta, NEWS, theta[OMEGA])
@@ -267,7 +263,7 @@ cdef inline void add_news_curvature(const Sample* sample, Point* point) noexcept
             slope = curvature = Vec(0.0)
             for block in range(vecs_in(sample.n)):
                 e = Vec.load(returns + block * LANES) - point.x[MU]
-                weighted = news_weight(&model, share // model.p, e)
+                weighted = 1.0 + tilt(&model, share // model.p) * copysign(Vec(1.0), e)
                 weighted = weighted * Vec.load(adjoint + block * LANES + lag)
                 slope = slope + weighted * e
                 curvature = curvature + weighted

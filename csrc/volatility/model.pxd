@@ -10,7 +10,7 @@ the `shares` a and beta are non-negative and sum to the persistence. The paramet
 with mu = 0 for a zero mean and 1 / nu = 0 for normal shocks.
 """
 
-from simd.vec cimport LANES, Vec, select, vecs_in
+from simd.vec cimport LANES, Vec, vecs_in
 
 cdef enum:
     MAX_LAGS = 10
@@ -26,10 +26,6 @@ cdef struct Model:
     bint student
     bint sample_start
 
-ctypedef fused Real:
-    double
-    Vec
-
 
 cdef inline int share_count(const Model* model) noexcept nogil:
     return model.kinds * model.p + model.q
@@ -43,14 +39,9 @@ cdef inline int inverse_nu_index(const Model* model) noexcept nogil:
     return FIRST_SHARE + share_count(model)
 
 
-cdef inline Real news_weight(const Model* model, int kind, Real e) noexcept nogil:
-    """What multiplies e^2 in this kind of news."""
-    if Real is double:
-        return 1.0 if model.kinds == 1 else 2.0 * ((e < 0) == kind)
-    else:
-        if model.kinds == 1:
-            return Vec(1.0)
-        return select(e < 0.0, Vec(2.0 * kind), 2.0 - 2.0 * kind)
+cdef inline double tilt(const Model* model, int kind) noexcept nogil:
+    """This kind of news is e (e + tilt |e|)."""
+    return (model.kinds - 1) * (1 - 2 * kind)
 
 
 cdef inline Py_ssize_t gather_observed(const double* series, Py_ssize_t n, double* out) noexcept nogil:

@@ -3,7 +3,7 @@
 Its state is `pending`: what the past already adds to h today, tomorrow and so on, besides omega.
 """
 
-from libc.math cimport NAN, sqrt
+from libc.math cimport NAN, fabs, sqrt
 
 from volatility.model cimport (
     FIRST_SHARE,
@@ -12,7 +12,7 @@ from volatility.model cimport (
     OMEGA,
     Model,
     first_beta,
-    news_weight,
+    tilt,
 )
 
 
@@ -86,8 +86,8 @@ cdef inline void advance(
         sigma = sqrt(h)
         volatility[t] = sigma
         shocks[t] = e / sigma if sigma > 0 else 0
-        news[0] = news_weight(model, 0, e) * e * e
-        news[1] = news_weight(model, 1, e) * e * e
+        news[0] = e * (e + tilt(model, 0) * fabs(e))
+        news[1] = e * (e + tilt(model, 1) * fabs(e))
         push(model, theta, news, h, state)
     for lag in range(lag_count(model)):
         pending[lag] = state[lag]

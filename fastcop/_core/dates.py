@@ -18,7 +18,7 @@ def as_times(column: NDArray[Any], where: str) -> Times | None:
         return column
     if column.dtype.kind not in "OUT":
         return None
-    first = next((v for v in column if isinstance(v, str | dt.date) or _is_period(v)), None)
+    first = next((v for v in column if isinstance(v, str | dt.date)), None)
     if first is None or (isinstance(first, str) and not _DATE_LIKE.search(first)):
         return None
     return np.array([_moment(value, where) for value in column], dtype="datetime64[us]")
@@ -27,10 +27,7 @@ def as_times(column: NDArray[Any], where: str) -> Times | None:
 def index_times(index: Any, where: str) -> Times | None:
     """The same for a pandas index, where integers such as 20240131 are dates too."""
     for level in range(index.nlevels):
-        labels = index.get_level_values(level)
-        if hasattr(labels, "to_timestamp"):
-            labels = labels.to_timestamp()
-        column = np.asarray(labels.values)
+        column = pandas_values(index.get_level_values(level))
         if len(column) and re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", str(column[0])):
             column = np.array([f"{v[:4]}-{v[4:6]}-{v[6:]}" for v in map(str, column)])
         if (times := as_times(column, where)) is not None:
@@ -38,8 +35,12 @@ def index_times(index: Any, where: str) -> Times | None:
     return None
 
 
-def _is_period(value: object) -> bool:
-    return hasattr(value, "start_time")
+def pandas_values(column: Any) -> NDArray[Any]:
+    """A pandas series or index as an array, with periods and zoned times as plain moments."""
+    array = column.array
+    if hasattr(array, "to_timestamp"):
+        array = array.to_timestamp()
+    return np.asarray(array.tz_convert(None) if getattr(array, "tz", None) else array)
 
 
 def _moment(value: Any, where: str) -> Any:
@@ -51,8 +52,6 @@ def _moment(value: Any, where: str) -> Any:
                 f"{where} holds the text {str(value)!r}, but only ISO dates such as '2024-01-31' "
                 "are unambiguous. Parse the dates first, for example with pandas.to_datetime."
             ) from None
-    if _is_period(value):
-        value = value.start_time
     if not isinstance(value, dt.date) or value != value:
         return None
     if isinstance(value, dt.datetime) and value.tzinfo:

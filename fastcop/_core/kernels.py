@@ -10,18 +10,16 @@ INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 
 def _runnable() -> tuple[str, ...]:
     cpu_level = importlib.import_module("fastcop._kernels.baseline.simd").level()
-    return tuple(
-        isa
-        for isa in INSTRUCTION_SETS[: cpu_level + 1]
-        if find_spec(f"fastcop._kernels.{isa}") and find_spec(f"fastcop._kernels.{isa}.special")
-    )
+    supported = INSTRUCTION_SETS[: cpu_level + 1]
+    return tuple(isa for isa in supported if find_spec(f"fastcop._kernels.{isa}.special"))
 
 
 def _choose() -> str:
     ceiling = os.environ.get("FASTCOP_ISA", "").lower() or INSTRUCTION_SETS[-1]
     if ceiling not in INSTRUCTION_SETS:
         raise ValueError(f"FASTCOP_ISA is {ceiling!r}, but it must be one of {INSTRUCTION_SETS}.")
-    allowed = [isa for isa in RUNNABLE if isa in INSTRUCTION_SETS[: INSTRUCTION_SETS.index(ceiling) + 1]]
+    level = INSTRUCTION_SETS.index
+    allowed = [isa for isa in RUNNABLE if level(isa) <= level(ceiling)]
     if not allowed:
         raise ImportError(f"fastcop has no kernels at or below {ceiling}: rebuild it in full.")
     return allowed[-1]

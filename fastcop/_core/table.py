@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcop._core.dates import as_times, index_times
+from fastcop._core.dates import as_times, index_times, pandas_values
 from fastcop._core.errors import check_choice
 from fastcop._core.labels import Labels, Names, match_names, show_names
 from fastcop._core.types import Data, Floats, Missing
@@ -57,7 +57,9 @@ class Table:
         """The columns in a model's order: by name where both have names, else by position."""
         if names is not None and self.labels.names not in (None, names):
             order = match_names(self.what, self.names, names)
-            return replace(self, values=self.values[:, order], labels=replace(self.labels, names=names))
+            return replace(
+                self, values=self.values[:, order], labels=replace(self.labels, names=names)
+            )
         if self.width != width:
             raise ValueError(f"{self.what} has {self.width} values in a row, but it needs {width}.")
         return self
@@ -88,7 +90,9 @@ def read_table(data: Data, what: str) -> Table:
         raise TypeError(f"{what} is a {type(data).__name__}, but it must be an array or a frame.")
     values = _as_floats(data, what)
     if values.ndim > 2:
-        raise ValueError(f"{what} has shape {values.shape}, but it must have rows and columns only.")
+        raise ValueError(
+            f"{what} has shape {values.shape}, but it must have rows and columns only."
+        )
     flat = values.ndim < 2
     return Table(what, values.reshape(-1, 1) if flat else values, Labels(), flat)
 
@@ -118,7 +122,7 @@ def _read_pandas(data: Data, what: str) -> Table | None:
         values = _as_floats(data.to_numpy(), what).reshape(len(data), 1 if flat else data.shape[1])
         table = Table(what, values, Labels("pandas", names), flat)
     else:
-        columns = [(name, np.asarray(column.values)) for name, column in data.items()]
+        columns = [(name, pandas_values(column)) for name, column in data.items()]
         table = _from_columns(columns, what, "pandas")
     if table.labels.times is not None:
         index = data.set_index(table.labels.index).index

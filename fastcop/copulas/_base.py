@@ -110,7 +110,9 @@ class Copula(ABC):
 
 def _check_unit(u: Table) -> None:
     if len(u) and not (u.values.min() >= 0 and u.values.max() <= 1):
-        u.refuse((u.values < 0) | (u.values > 1), "it must be in [0, 1]. pobs turns data into ranks.")
+        u.refuse(
+            (u.values < 0) | (u.values > 1), "it must be in [0, 1]. pobs turns data into ranks."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +169,9 @@ class CopulaFit(Fit):
 
     @property
     def _title(self) -> str:
-        return f"{type(self.copula).__name__} copula of {self.copula.dim} variables by {self.method}"
+        return (
+            f"{type(self.copula).__name__} copula of {self.copula.dim} variables by {self.method}"
+        )
 
     def _compute_std_errors(self) -> Floats:
         return self._std_errors()
@@ -192,14 +196,18 @@ class Spec:
     options: FrozenDict[str, Any]
 
     def __init__(self, family: type[Copula], **options: Any) -> None:
-        if not (isinstance(family, type) and issubclass(family, Copula)) or inspect.isabstract(family):
+        if not (isinstance(family, type) and issubclass(family, Copula)) or inspect.isabstract(
+            family
+        ):
             raise TypeError(
                 f"The copula is {family!r}, but it must be a family to fit, such as "
                 "copulas.StudentT without parentheses."
             )
         known = list(inspect.signature(family.fit).parameters)[1:]
         if unknown := options.keys() - known:
-            raise TypeError(f"{family.__name__}.fit has no option {unknown.pop()!r}; it has {known}.")
+            raise TypeError(
+                f"{family.__name__}.fit has no option {unknown.pop()!r}; it has {known}."
+            )
         self.__dict__.update(family=family, options=FrozenDict(options))
 
     def fit(self, u: Data) -> CopulaFit:

@@ -74,8 +74,9 @@ class Elliptical(Copula):
         Examples
         --------
         >>> u = StudentT(0.6, 4).sample(5000, rng=0)
-        >>> {name: round(value, 1) for name, value in StudentT.fit(u).params.items()}
-        {'rho': 0.6, 'nu': 4...}
+        >>> fitted = StudentT.fit(u).copula
+        >>> round(fitted.rho, 1), round(fitted.nu)
+        (0.6, 4)
         """
         check_choice("method", method, ("ml", "itau"))
         check_choice("cov_type", cov_type, ("rank", "classical"))

@@ -123,7 +123,13 @@ def backtest(
     forecasts = run(
         _forecast,
         [
-            (plan, part, series[:, plan.rows(part)], theta[plan.refits(part)], held[part.start : part.stop])
+            (
+                plan,
+                part,
+                series[:, plan.rows(part)],
+                theta[plan.refits(part)],
+                held[part.start : part.stop],
+            )
             for part in parts
         ],
         workers=workers,
@@ -144,7 +150,9 @@ def backtest(
         _names=table.names,
         _labels=table.labels.take(slice(window, None)),
         _realized=np.cumsum(earned * held.T, axis=0)[-1].copy(),  # summed in a fixed order
-        _tails={level: DailyTails.join([part[i] for part in tails]) for i, level in enumerate(levels)},
+        _tails={
+            level: DailyTails.join([part[i] for part in tails]) for i, level in enumerate(levels)
+        },
         _margin_failed=failed[np.arange(days) // refit_every],
         _copula_failed=np.concatenate(copula_failed),
         _streams=plan.streams,

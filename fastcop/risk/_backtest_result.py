@@ -125,7 +125,10 @@ class Backtest:
     def exceptions(self) -> FrozenDict[float, Data]:
         """Whether `-realized > var`."""
         return FrozenDict(
-            {level: self._labels.series(self._exceeded(level), "exception") for level in self.levels}
+            {
+                level: self._labels.series(self._exceeded(level), "exception")
+                for level in self.levels
+            }
         )
 
     @property
@@ -180,7 +183,10 @@ class Backtest:
 
     def _by_level(self, field: str) -> FrozenDict[float, Data]:
         return FrozenDict(
-            {k: self._labels.series(getattr(tails, field), field) for k, tails in self._tails.items()}
+            {
+                k: self._labels.series(getattr(tails, field), field)
+                for k, tails in self._tails.items()
+            }
         )
 
     def _exceeded(self, level: float) -> NDArray[np.bool_]:

@@ -41,7 +41,7 @@ class CopulaGARCH:
     >>> from fastcop import datasets
     >>> fit = CopulaGARCH().fit(datasets.eu_stock_markets().returns)
     >>> round(fit.forecast([0.25] * 4).var[0.99], 3)
-    0.036
+    0.033
     """
 
     margins: VolatilityModel = field(default_factory=lambda: GJR(dist="t"))

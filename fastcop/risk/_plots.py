@@ -22,9 +22,13 @@ def plot_backtest(result: "Backtest", level: float, ax: "Axes | None") -> "Axes"
     ax.vlines(days, 0, realized, color="0.65", linewidth=0.7, label="Portfolio return")
     ax.plot(days, -tails.var, color="tab:blue", linewidth=1.1, label=f"{percent} VaR")
     ax.plot(days, -tails.es, color="tab:blue", linewidth=0.7, alpha=0.45, label=f"{percent} ES")
-    ax.plot(days[exceeded], realized[exceeded], "o", color="tab:red", markersize=4, label="Exception")
+    ax.plot(
+        days[exceeded], realized[exceeded], "o", color="tab:red", markersize=4, label="Exception"
+    )
     expected = (1 - level) * np.count_nonzero(result._at_risk(level))
-    ax.set_title(f"{percent} VaR: {exceeded.sum():,} exceptions, {expected:.1f} expected", loc="left")
+    ax.set_title(
+        f"{percent} VaR: {exceeded.sum():,} exceptions, {expected:.1f} expected", loc="left"
+    )
     ax.set_xlabel("Row of returns" if times is None else "")
     ax.set_ylabel("Return")
     ax.margins(x=0.01, y=0.1)

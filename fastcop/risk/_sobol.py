@@ -17,12 +17,11 @@ from fastcop._core.types import Floats
 
 REPLICATES = 16
 _BLOCK = 1024  # points: blocks bound the memory, whatever the number of draws
-_BITS = 52
 
 
 def uniform_blocks(dim: int, draws: int, rng: np.random.Generator) -> Iterator[Floats]:
     """Arrays of shape (dim, some draws), strictly inside (0, 1)."""
-    shifts = rng.integers(2**_BITS, size=(dim, REPLICATES), dtype=np.uint64)
+    shifts = 1 + rng.integers(2**52, size=(dim, REPLICATES)) / 2**52
     count = -(-draws // REPLICATES)
     points = _points(dim, (count - 1).bit_length())[:, :count]
     for start in range(0, count, _BLOCK):

@@ -1,0 +1,49 @@
+"""Races against peers: one thread each, in the same run, with the answers checked.
+
+A target is the ratio to reach with AVX-512. Half of it is due with AVX2, and 1 otherwise.
+"""
+
+import timeit
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+from fastcop._core import kernels
+from fastcop._core.results import show_table
+
+ROWS = []
+
+
+def best_time(call):
+    timer = timeit.Timer(call)
+    number, elapsed = timer.autorange()
+    return min(elapsed, *timer.repeat(2, number)) / number
+
+
+@pytest.fixture
+def race(benchmark):
+    """Time both calls, and return both answers."""
+
+    def run(job, ours, peer_name, peer, target=None, any_cpu=False):
+        with threadpool_limits(1):
+            answers = ours(), peer()
+            benchmark(ours)
+            if benchmark.disabled:
+                return answers
+            ours_time, peer_time = benchmark.stats["min"], best_time(peer)
+        share = 1 if any_cpu else {"avx512": 1, "avx2": 0.5, "baseline": 0}[kernels.ISA]
+        due, ratio = max(1, share * (target or 1)), peer_time / ours_time
+        benchmark.extra_info.update(peer=peer_name, ratio=ratio)
+        times = [f"{1e3 * seconds:.4g}" for seconds in (ours_time, peer_time)]
+        verdict = f"{due:g}x {'met' if ratio >= due else 'MISSED'}"
+        ROWS.append([job, times[0], peer_name, times[1], f"{ratio:.1f}x", verdict])
+        return answers
+
+    return run
+
+
+def pytest_terminal_summary(terminalreporter):
+    if ROWS:
+        terminalreporter.section(f"Ratios to peers, with {kernels.ISA} kernels")
+        header = ["job", "fastcop ms", "peer", "peer ms", "ratio", "target"]
+        terminalreporter.write_line(show_table([header, *ROWS]))

@@ -1,0 +1,25 @@
+"""Shared by the tests, the benchmarks and the examples in the docs."""
+
+import os
+
+import hypothesis
+import pytest
+
+os.environ["MPLBACKEND"] = "Agg"
+hypothesis.settings.register_profile(
+    "fastcop", derandomize=True, database=None, deadline=None, max_examples=60
+)
+hypothesis.settings.load_profile("fastcop")
+
+
+@pytest.fixture(scope="session")
+def stock_prices():
+    """Daily prices of 20 US stocks, 1990 to 2022."""
+    from skfolio.datasets import load_sp500_dataset
+
+    return load_sp500_dataset()
+
+
+@pytest.fixture(scope="session")
+def stocks(stock_prices):
+    return stock_prices.pct_change().iloc[1:]

@@ -1,0 +1,1 @@
+"""The compiled modules: one subpackage for each instruction set."""

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from fastcop import ConvergenceWarning
+from fastcop.volatility import GARCH, GJR
+from tests.simulation import garch_returns
+
+RETURNS = garch_returns(700)
+
+
+def test_each_window_equals_a_lone_fit(stocks):
+    model, returns = GJR(dist="t"), stocks["KO"].iloc[3000:3640]
+    roll = model.rolling(returns, window=500)
+    assert roll.loglik.index.equals(returns.index[499:])
+    assert roll.converged.all()
+    for i in range(0, 141, 7):
+        fit = model.fit(returns.iloc[i : i + 500])
+        assert roll.loglik.iloc[i] == fit.loglik
+        assert roll.volatility.iloc[i] == fit.forecast().volatility[0]
+        assert {name: column.iloc[i] for name, column in roll.params.items()} == fit.params
+
+
+def test_workers_and_later_rows_change_no_bit():
+    roll = GARCH().rolling(RETURNS, window=300)
+    assert_array_equal(GARCH().rolling(RETURNS, window=300, workers=-1).volatility, roll.volatility)
+    assert_array_equal(GARCH().rolling(RETURNS[:450], window=300).volatility, roll.volatility[:151])
+
+
+def test_bad_windows_are_marked_and_leave_the_rest_alone():
+    returns = np.r_[np.zeros(320), RETURNS]
+    with pytest.warns(ConvergenceWarning, match="first ends in row 299. returns is constant"):
+        roll = GARCH().rolling(returns, window=300)
+    assert np.isnan(roll.volatility[:21]).all()
+    assert not roll.converged[:150].any()
+    assert_array_equal(roll.volatility[320:], GARCH().rolling(RETURNS, window=300).volatility)
+
+
+@pytest.mark.parametrize(("window", "message"), [(10, "too short"), (701, "at most 700")])
+def test_a_window_must_fit(window, message):
+    with pytest.raises(ValueError, match=message):
+        GARCH().rolling(RETURNS, window=window)
