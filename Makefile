@@ -18,7 +18,7 @@ test: lint build
 lint: .venv/test.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint csrc/*/*.pyx csrc/*/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint csrc/*/*.pyx csrc/*/*.pxd
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

@@ -21,7 +21,8 @@ CPU_PROBE = "simd"  # the one extension that loads before an instruction set is 
 GNU_FLAGS = ["-std=c++17", "-O3", "-g0", "-fvisibility=hidden", "-ffp-contract=fast"]
 GNU_FLAGS += ["-fno-math-errno", "-fno-wrapv"]
 GCC_FLAGS = ["-fschedule-insns", "-fsched-pressure", "--param=max-inline-insns-single=1000"]
-GCC_FLAGS += ["--param=inline-unit-growth=300", "--param=large-stack-frame=8192", "-Wno-psabi"]
+GCC_FLAGS += ["--param=inline-unit-growth=300", "--param=large-stack-frame=8192"]
+GCC_FLAGS += ["-Wno-psabi", "-Wno-maybe-uninitialized", "-Wno-uninitialized"]  # its own headers
 MSVC_FLAGS = ["/std:c++17", "/O2", "/fp:contract"]
 X86_FLAGS = {
     "baseline": {"unix": ["-march=x86-64-v2"], "msvc": []},

@@ -76,7 +76,7 @@ cdef inline Vec decode(
         own = fmax(score - 30.0, 0.0)
         score = depth[j] * exp(score - own)
         x[j] = score * exp(own - largest) if (largest > 0.0).any() else score
-        # One logarithm serves eight coordinates: `product` is their product of 1 + x^2 / nu, less 1.
+        # One logarithm serves eight coordinates: this is their product of 1 + x^2 / nu, less 1.
         square = score * score * (1 / law.nu)
         product = product + square * (1.0 + product)
         total = total + 2.0 * own

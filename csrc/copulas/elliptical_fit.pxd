@@ -92,7 +92,7 @@ cdef inline int set_nu(EllipticalFit* fit, double nu) except -1 nogil:
 
 
 cdef inline double evaluate(EllipticalFit* fit, int which, bint scatter) noexcept nogil:
-    """The log-likelihood at that matrix. Sets FACTOR, and SCATTER: the white points' weighted one."""
+    """The log-likelihood at that matrix. Sets FACTOR, and the white points' weighted SCATTER."""
     cdef Py_ssize_t d = fit.dim, blocks = vecs_in(fit.n), filled = 0, block, j
     cdef double* factor = matrix(fit, FACTOR)
     cdef Vec total = Vec(0.0), distance, weight = Vec(1 / sqrt(<double>fit.n))

@@ -29,7 +29,9 @@ cdef inline Vec load_column(const double[:, :] u, Py_ssize_t first, Py_ssize_t j
     return Vec.load(values)
 
 
-def elliptical_logpdf(const double[:, :] u, const double[:, ::1] factor, double nu, double[::1] out):
+def elliptical_logpdf(
+    const double[:, :] u, const double[:, ::1] factor, double nu, double[::1] out
+):
     cdef Py_ssize_t n = u.shape[0], d = u.shape[1], block, j
     cdef vector[double] storage
     cdef Vec* x = aligned_vecs(&storage, 3 * d)

@@ -74,7 +74,7 @@ cdef inline Rows rows(double* first, Py_ssize_t count, Py_ssize_t stride) noexce
 cdef inline void add_cross_products(
     Rows left, Rows right, Py_ssize_t length, bint lower, double* out, Py_ssize_t stride
 ) noexcept nogil:
-    """out[i, j] += left[i] . right[j], for j <= i only if `lower`. The length is whole registers."""
+    """out[i, j] += left[i] . right[j], for j <= i only if `lower`. Rows are whole registers."""
     # Three rows by three keep nine sums in registers for six loads.
     cdef Reg sums[9]
     cdef Reg loaded[3]

@@ -1,4 +1,4 @@
-"""From Sobol points to scenarios and portfolio losses. Each row is a variable, each column a draw."""
+"""From Sobol points to scenarios and portfolio losses. Rows are variables, columns draws."""
 
 from libc.stdint cimport uint32_t, uint64_t
 

@@ -46,7 +46,7 @@ cdef inline Vec lower_gamma_series(double a, Vec x) noexcept nogil:
 
 
 cdef inline Vec upper_gamma_fraction(double a, Vec x) noexcept nogil:
-    """Q(a, x) over x^a exp(-x) / Gamma(a): Legendre's continued fraction, summed by Steed's rule."""
+    """Q(a, x) over x^a exp(-x) / Gamma(a): Legendre's continued fraction, by Steed's rule."""
     cdef Vec denominator = x + (1 - a)
     cdef Vec ratio = 1.0 / denominator
     cdef Vec term = ratio, total = ratio, damped

@@ -140,7 +140,9 @@ cdef inline Vec exact_map_ratio(const void* context, Vec spread) noexcept nogil:
     return exp(student_log_size(&table.target, w) - log_x)
 
 
-cdef inline void prepare_student_map(StudentMap* table, double source, double target) noexcept nogil:
+cdef inline void prepare_student_map(
+    StudentMap* table, double source, double target
+) noexcept nogil:
     prepare_student(&table.source, source)
     prepare_student(&table.target, target)
     tabulate(&table.ratio, exact_map_ratio, table, 0, 22, 1e-11)

@@ -66,7 +66,9 @@ def evaluate(
     return point.value
 
 
-def start(Model model, const double[:, ::1] series, const double[:, ::1] theta, double[:, ::1] pending):
+def start(
+    Model model, const double[:, ::1] series, const double[:, ::1] theta, double[:, ::1] pending
+):
     """Set each series' state before its first day."""
     cdef vector[double] observed = vector[double](series.shape[1])
     cdef double presample

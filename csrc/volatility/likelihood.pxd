@@ -309,7 +309,9 @@ cdef inline void add_variance_terms(
             )
 
 
-cdef inline void log_likelihood(const Sample* sample, Point* point, bint derivatives) noexcept nogil:
+cdef inline void log_likelihood(
+    const Sample* sample, Point* point, bint derivatives
+) noexcept nogil:
     """Evaluate at theta = point.x."""
     cdef int size = inverse_nu_index(sample.model) + 1, i
     cdef ShockLaw law = shock_law(point.x[size - 1])
@@ -330,7 +332,9 @@ cdef inline void log_likelihood(const Sample* sample, Point* point, bint derivat
     mirror_lower(&point.hessian[0][0], size, MAX_PARAMS)
 
 
-cdef inline void daily_scores(const Sample* sample, const double* theta, double* out) noexcept nogil:
+cdef inline void daily_scores(
+    const Sample* sample, const double* theta, double* out
+) noexcept nogil:
     """Each day's gradient, as rows of length n, after log_likelihood with derivatives."""
     cdef int k = inverse_nu_index(sample.model), index
     cdef ShockLaw law = shock_law(theta[k])

@@ -44,7 +44,9 @@ cdef inline double tilt(const Model* model, int kind) noexcept nogil:
     return (model.kinds - 1) * (1 - 2 * kind)
 
 
-cdef inline Py_ssize_t gather_observed(const double* series, Py_ssize_t n, double* out) noexcept nogil:
+cdef inline Py_ssize_t gather_observed(
+    const double* series, Py_ssize_t n, double* out
+) noexcept nogil:
     """Copy the values that are not NaN, and return how many there are."""
     cdef Py_ssize_t count = 0, t
     for t in range(n):

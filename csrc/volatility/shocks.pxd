@@ -44,7 +44,7 @@ cdef inline ShockLaw shock_law(double inverse_nu) noexcept nogil:
 cdef inline double score_of_nu(
     const ShockLaw* law, double days, double log_spread, double damped
 ) noexcept nogil:
-    """d ln f / d(1 / nu), from the days' sums of ln(1 + precision z^2) and of z^2 over that term."""
+    """d ln f / d(1 / nu), from the days' sums of ln(1 + precision z^2) and of z^2 over that."""
     return (
         days * law.peak.slope
         + law.power.slope * log_spread

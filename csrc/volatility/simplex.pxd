@@ -10,7 +10,9 @@ cdef struct Simplex:
     int index[MAX_PARAMS]  # where each share stands in the parameters, in the order of taking
 
 
-cdef inline double rest(const Simplex* simplex, const double* x, int taken, int skip) noexcept nogil:
+cdef inline double rest(
+    const Simplex* simplex, const double* x, int taken, int skip
+) noexcept nogil:
     """What is left after the first `taken` fractions, leaving out number `skip`."""
     cdef double left = 1
     cdef int i

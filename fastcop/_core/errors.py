@@ -62,5 +62,6 @@ def check_size(what: str, values: int) -> None:
     """Refuse a result of more than 8 GB before any of it is made."""
     if values > 10**9:
         raise ValueError(
-            f"{what} would hold {values:,} numbers, but the limit is a billion. Ask for it in parts."
+            f"{what} would hold {values:,} numbers, but the limit is a billion. "
+            "Ask for it in parts."
         )

@@ -98,7 +98,7 @@ def read_table(data: Data, what: str) -> Table:
 
 
 def read_rows(data: Data, what: str) -> Table:
-    """As read_table, but one dimension is one row, and a mapping or pandas series names its values."""
+    """As read_table, but one dimension is one row, which a mapping or pandas series names."""
     if isinstance(data, Mapping):
         return _from_columns([(k, np.ravel(v)) for k, v in data.items()], what, None)
     if _is_pandas(data, "Series"):
@@ -189,7 +189,7 @@ def _as_floats(data: Any, what: str) -> Floats:
         raise TypeError(f"{what} holds {array.dtype} values, but it must hold real numbers.")
     if type(array) is not np.ndarray:
         array = np.ma.filled(array.astype(np.float64), np.nan)
-    return np.require(array, np.float64, "AE")
+    return np.require(array, np.float64, ["A", "E"])
 
 
 def _as_float(value: Any, what: str) -> float:

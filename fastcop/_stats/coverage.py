@@ -1,4 +1,4 @@
-"""Tests of a VaR's exceptions: a boolean for each day, true with probability `rate` if it is right."""
+"""Tests of a VaR's exceptions: a boolean for each day, which should be true at the `rate`."""
 
 from dataclasses import dataclass
 from typing import Literal

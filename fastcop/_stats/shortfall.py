@@ -34,7 +34,7 @@ def acerbi_szekely(
 def _simulate(
     rate: float, tails: Floats, chances: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Each scenario's number of exceptions and sum of loss over ES, from one exception to the next."""
+    """Each scenario's number of exceptions and sum of loss over ES, stepping between them."""
     counts, totals = np.zeros(SCENARIOS), np.zeros(SCENARIOS)
     edges = np.cumsum(chances)[:-1]
     day = rng.geometric(rate, SCENARIOS) - 1

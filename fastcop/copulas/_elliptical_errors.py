@@ -52,7 +52,7 @@ def _pulls(u: Floats, correlation: Floats, nu: float) -> tuple[Floats, Floats, F
     """The precision matrix; each point's scores times it; and each point's weight."""
     x = np.array(u, order="C")
     kernels.special.evaluate(kernels.special.Function.QUANTILE, x.reshape(-1), nu)
-    precision = np.linalg.inv(correlation)
+    precision = np.asarray(np.linalg.inv(correlation), np.float64)
     y = x @ precision
     weights = (1 + x.shape[1] / nu) / (1 + (x * y).sum(axis=1) / nu)
     return precision, y, weights

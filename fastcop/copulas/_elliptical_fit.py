@@ -1,6 +1,7 @@
 """Estimation of the Gaussian and t copulas, and what stands in where the data are degenerate."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +30,9 @@ def estimate(sample: Sample, has_nu: bool, method: str) -> Estimate:
     tau = tau_matrix(np.ascontiguousarray(sample.u.T))
     correlation = np.sin(np.pi / 2 * np.nan_to_num(tau))
     definite = np.linalg.eigvalsh(correlation)[0] >= LEAST_EIGENVALUE
-    if method == "itau" and definite and not np.isnan(tau).any():
-        if result := _climb(sample.u, correlation, has_nu):
-            return result
+    usable = definite and not np.isnan(tau).any()
+    if method == "itau" and usable and (result := _climb(sample.u, correlation, has_nu)):
+        return result
     repair = "" if definite else ", repaired to the nearest positive definite matrix"
     return Estimate(
         correlation if definite else nearest_correlation(correlation),
@@ -54,7 +55,7 @@ def _climb(u: Floats, fixed_correlation: Floats | None, has_nu: bool) -> Estimat
 def _nu_of_pairs(u: Floats, correlation: Floats) -> float:
     """The median nu of neighbouring columns: a singular matrix would wreck the joint likelihood."""
     varying = np.flatnonzero(np.ptp(u, axis=0) > 0)
-    pairs = [[i, j] for i, j in zip(varying, varying[1:], strict=False)]
+    pairs = [[i, j] for i, j in pairwise(varying)]
     fits = [
         _climb(u[:, pair], correlation[np.ix_(pair, pair)], has_nu=True)
         for pair in pairs

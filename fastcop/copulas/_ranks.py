@@ -72,7 +72,8 @@ def tau_influence(series: Floats) -> Floats:
         kernels.ranks.concordance_by_row(ranks[i], ranks[j], order[i], out)
     untied = 2 * ranks.mean(axis=1)  # how many of the others an observation is not tied with
     concordance /= np.sqrt(untied[first] * untied[second])[:, None]
-    return 2 * (concordance.T - concordance.mean(axis=1))
+    concordance -= concordance.mean(axis=1, keepdims=True)
+    return 2 * concordance.T
 
 
 def _lowest_ranks(series: Floats) -> tuple[NDArray[np.intc], NDArray[np.intp]]:

@@ -154,8 +154,9 @@ class Backtest:
         last = len(self) - 1
         span = f"{show_date(self._labels.date(0))} to {show_date(self._labels.date(last))}"
         refit = "day" if self.refit_every == 1 else f"{self.refit_every:,} days"
+        assets = "1 asset" if len(self._names) == 1 else f"{len(self._names)} assets"
         head = [
-            f"Backtest of {len(self._names)} asset{'s' * (len(self._names) > 1)} on {len(self):,} days"
+            f"Backtest of {assets} on {len(self):,} days"
             + ("" if self.dates is None else f", {span}"),
             self.model._title,
             f"{self.window:,}-day window, refit every {refit}, {self.draws:,} draws",

@@ -94,7 +94,7 @@ def daily_weights(weights: Data, returns: Table, window: int) -> Floats:
             f"weights has {len(table):,} rows, but it must be one vector or have a row for each "
             f"of the {len(returns):,} returns."
         )
-    if table.labels.library == returns.labels.library == "pandas" and times is None:
-        if not table.labels.index.equals(returns.labels.index):
-            raise ValueError("weights and returns have different indexes. Give them the same one.")
+    indexed = table.labels.library == returns.labels.library == "pandas" and times is None
+    if indexed and not table.labels.index.equals(returns.labels.index):
+        raise ValueError("weights and returns have different indexes. Give them the same one.")
     return finite_weights(table.take(np.arange(len(table))[order][window:]))

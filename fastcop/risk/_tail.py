@@ -64,7 +64,7 @@ def measure(losses: Floats, levels: tuple[float, ...]) -> list[Tail]:
 
 
 def _measure_level(ordered: Floats, shift: NDArray[np.intp], draws: int, level: float) -> Tail:
-    """`ordered` are the worst losses, worst first. Number i stands at the probability (i + 1/2) / n."""
+    """`ordered` are the worst losses, worst first. Number i has the probability (i + 1/2) / n."""
     beyond = draws * (1 - level)
     at, fraction = divmod(beyond - 0.5, 1)
     at = int(at)

@@ -33,7 +33,7 @@ class Outcome(IntEnum):
         """What went wrong with the fit of this series, if anything."""
         if self is Outcome.CONVERGED:
             return None
-        days = np.count_nonzero(~np.isnan(series))
+        days = int(np.count_nonzero(~np.isnan(series)))
         zeros = np.count_nonzero(series == 0) / max(days, 1)
         return {
             Outcome.STALLED: f"The optimiser found no maximum for {subject}.",

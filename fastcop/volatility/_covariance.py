@@ -33,7 +33,7 @@ def std_errors(layout: Layout, series: Floats, theta: Floats, cov_type: str) -> 
         covariance = covariance @ outer @ covariance
 
     effect = layout.linear_part() @ free
-    errors = units * np.sqrt(np.abs(np.einsum("ij,jk,ik->i", effect, covariance, effect)))
+    errors: Floats = units * np.sqrt(np.abs(np.einsum("ij,jk,ik->i", effect, covariance, effect)))
     errors[np.abs(effect).max(axis=1) < 1e-12] = np.nan
     if layout.student:
         errors[INVERSE_NU] /= theta[INVERSE_NU] ** 2

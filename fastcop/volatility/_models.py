@@ -92,7 +92,7 @@ class VolatilityModel:
         cov_type: CovType = "sandwich",
         missing: Missing = "raise",
     ) -> VolatilityFit:
-        """The result of `fit` at given parameters: by name, or a sequence in `fit.params`' order."""
+        """The result of `fit` at given parameters: by name, or in the order of `fit.params`."""
         check_choice("cov_type", cov_type, COV_TYPES)
         layout = self._layout
         given = read_rows(params, "params").aligned(tuple(layout.names), len(layout.names))

@@ -81,7 +81,7 @@ def test_standard_errors_match_the_spread_of_the_estimates(family, method, cov_t
 
 
 def test_gaussian_errors_reach_the_rank_bound():
-    """On ranks the variance is (1 - rho^2)^2 / n, above the known-margin (1 - rho^2)^2 / (1 + rho^2)."""
+    """On ranks the variance is (1 - rho^2)^2 / n. Known margins divide that by 1 + rho^2."""
     u = pobs(t_copula_sample(RHO[:2, :2], np.inf, 50_000))
     assert_allclose(Gaussian.fit(u).std_errors["rho"], 0.51 / np.sqrt(50_000), rtol=0.03)
     classical = Gaussian.fit(u, cov_type="classical").std_errors["rho"]
