@@ -46,4 +46,5 @@ def test_rolling(race, stocks, name):
         "scivol",
         lambda: spec.fit_rolling(returns, window=1000, n_jobs=1),
     )
-    assert (ours.loglik - [fit.log_likelihood for fit in theirs.results] > -0.2).all()
+    fits = [fit for window in theirs for fit in window.batch.results.values()]
+    assert (ours.loglik - [fit.log_likelihood for fit in fits] > -0.2).all()

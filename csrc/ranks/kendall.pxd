@@ -60,43 +60,43 @@ cdef inline double sign_sum(const SignTree* tree, Py_ssize_t rank) noexcept nogi
     return total
 
 
-cdef inline Concordance sweep(
-    const SignTree* tree,
-    const Py_ssize_t* order,
-    Py_ssize_t way,
-    Py_ssize_t n,
-    const int* x,
-    const int* y,
-    double* by_row,
+cdef inline void arrange(
+    const int* ranks, const Py_ssize_t* order, Py_ssize_t n, int* out
 ) noexcept nogil:
-    """Compare each row with those before it in the order of x; a rank of -1 is missing.
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = ranks[order[i]]
 
-    `order` is read with the step `way`. If `by_row` is given, each row's sum is added to it.
+
+cdef inline Concordance sweep(
+    const SignTree* tree, const int* x, const int* y, Py_ssize_t n, double* by_point
+) noexcept nogil:
+    """Compare each point with those before it. They are sorted by x; a rank of -1 is missing.
+
+    If `by_point` is given, it gets each point's sum of sign(y - earlier y).
     """
     cdef Concordance result
-    cdef Py_ssize_t first = 0, last, i, row
+    cdef Py_ssize_t first = 0, last, i
     cdef double stored = 0, earlier, total
     result.score = result.untied_x = result.untied_y = 0
     memset(tree.nodes, 0, tree.size * sizeof(double))
     while first < n:
         last = first + 1
-        while last < n and x[order[way * last]] == x[order[way * first]]:
+        while last < n and x[last] == x[first]:
             last += 1
         earlier = stored
         for i in range(first, last):
-            row = order[way * i]
-            if (x[row] | y[row]) >= 0:
-                total = way * sign_sum(tree, y[row])
+            if (x[i] | y[i]) >= 0:
+                total = sign_sum(tree, y[i])
                 result.score += total
-                if by_row:
-                    by_row[row] += total
+                if by_point:
+                    by_point[i] = total
         for i in range(first, last):
-            row = order[way * i]
-            if (x[row] | y[row]) >= 0:
-                insert(tree, y[row])
+            if (x[i] | y[i]) >= 0:
+                insert(tree, y[i])
                 result.untied_x += earlier
-                result.untied_y += stored - tree.nodes[y[row]]
-                tree.nodes[y[row]] += 1
+                result.untied_y += stored - tree.nodes[y[i]]
+                tree.nodes[y[i]] += 1
                 stored += 1
         first = last
     return result

@@ -4,7 +4,8 @@ from libc.math cimport NAN, sqrt
 from libcpp.vector cimport vector
 
 from optimize.patience cimport spend
-from ranks.kendall cimport Concordance, SignTree, plan_tree, sweep
+from ranks.kendall cimport Concordance, SignTree, arrange, plan_tree, sweep
+from simd.memory cimport aligned_doubles
 
 
 def rank(
@@ -14,12 +15,15 @@ def rank(
     int[:, ::1] lowest=None,
 ):
     """Fill `scaled` with average rank / (n + 1), or `lowest` with the count of smaller values."""
+    cdef vector[double] ascending = vector[double](values.shape[1])
     cdef Py_ssize_t j, n, first, last, i
     cdef bint average = scaled is not None
     with nogil:
         for j in range(values.shape[0]):
             n = values.shape[1]
-            while n > 0 and values[j, order[j, n - 1]] != values[j, order[j, n - 1]]:
+            for i in range(n):
+                ascending[i] = values[j, order[j, i]]
+            while n > 0 and ascending[n - 1] != ascending[n - 1]:
                 n -= 1
                 if average:
                     scaled[j, order[j, n]] = NAN
@@ -28,7 +32,7 @@ def rank(
             first = 0
             while first < n:
                 last = first + 1
-                while last < n and values[j, order[j, last]] == values[j, order[j, first]]:
+                while last < n and ascending[last] == ascending[first]:
                     last += 1
                 for i in range(first, last):
                     if average:
@@ -41,27 +45,26 @@ def rank(
 def kendall(const int[:, ::1] ranks, const Py_ssize_t[:, ::1] order, double[:, ::1] tau):
     """Tau-b of each pair of rows, off the diagonal. It is NaN where either is constant."""
     cdef Py_ssize_t n = ranks.shape[1], i, j
+    cdef vector[int] x = vector[int](n), y = vector[int](n)
+    cdef vector[double] storage
     cdef SignTree tree
-    cdef vector[double] nodes = vector[double](plan_tree(&tree, n))
     cdef Concordance pairs
     cdef double spent = 0
-    tree.nodes = nodes.data()
+    tree.nodes = aligned_doubles(&storage, plan_tree(&tree, n))
     with nogil:
-        for i in range(ranks.shape[0]):
+        for i in range(1, ranks.shape[0]):
+            arrange(&ranks[i, 0], &order[i, 0], n, x.data())
             for j in range(i):
-                pairs = sweep(&tree, &order[i, 0], 1, n, &ranks[i, 0], &ranks[j, 0], NULL)
+                arrange(&ranks[j, 0], &order[i, 0], n, y.data())
+                pairs = sweep(&tree, x.data(), y.data(), n, NULL)
                 tau[i, j] = tau[j, i] = pairs.score / sqrt(pairs.untied_x * pairs.untied_y)
                 spend(&spent, 10.0 * n)
 
 
-def concordance_by_row(
-    const int[::1] x, const int[::1] y, const Py_ssize_t[::1] order_of_x, double[::1] out
-):
-    """Add to each entry its concordant less its discordant pairs."""
-    cdef Py_ssize_t n = x.shape[0]
+def signs_to_earlier(const int[::1] x, const int[::1] y, double[::1] out):
+    """For ranks sorted by x, either way: each point's sum of sign(y - y of an earlier x)."""
+    cdef vector[double] storage
     cdef SignTree tree
-    cdef vector[double] nodes = vector[double](plan_tree(&tree, n))
-    tree.nodes = nodes.data()
+    tree.nodes = aligned_doubles(&storage, plan_tree(&tree, x.shape[0]))
     with nogil:
-        sweep(&tree, &order_of_x[0], 1, n, &x[0], &y[0], &out[0])
-        sweep(&tree, &order_of_x[n - 1], -1, n, &x[0], &y[0], &out[0])
+        sweep(&tree, &x[0], &y[0], x.shape[0], &out[0])

@@ -68,8 +68,12 @@ def tau_influence(series: Floats) -> Floats:
     n = series.shape[1]
     first, second = np.triu_indices(len(series), 1)
     concordance = np.zeros((len(first), n))
+    signs = np.empty(n)
     for out, i, j in zip(concordance, first, second, strict=True):
-        kernels.ranks.concordance_by_row(ranks[i], ranks[j], order[i], out)
+        for way in (1, -1):
+            rows = order[i, ::way]
+            kernels.ranks.signs_to_earlier(ranks[i, rows], ranks[j, rows], signs)
+            out[rows] += way * signs
     untied = 2 * ranks.mean(axis=1)  # how many of the others an observation is not tied with
     concordance /= np.sqrt(untied[first] * untied[second])[:, None]
     concordance -= concordance.mean(axis=1, keepdims=True)
