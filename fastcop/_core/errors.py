@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import numpy as np
+
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _quiet = ContextVar("quiet", default=False)
 
@@ -55,7 +57,7 @@ def as_count(name: str, value: object, least: int, most: int | None = None, why:
 def as_number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} is {value!r}, but it must be a number.")
-    return float(value)
+    return float(str(value) if isinstance(value, np.float32) else value)  # 0.99, not 0.99000001
 
 
 def check_size(what: str, values: int) -> None:

@@ -14,6 +14,8 @@ from fastcop._core.table import Table
 def time_order(table: Table) -> slice | NDArray[np.intp]:
     """The rows from oldest to newest. Without dates that is the order given."""
     times = table.labels.times
+    if table.labels.doubt:
+        raise ValueError(table.labels.doubt)
     if times is None:
         return slice(None)
     if np.isnat(times).any():
@@ -40,9 +42,11 @@ def in_time_order(table: Table) -> Table:
     return table
 
 
-def refuse_prices(table: Table) -> None:
-    """Returns change sign. A column that stays positive and drifts is a level."""
-    for column in np.flatnonzero(~(table.values <= 0).any(axis=0)):
+def refuse_prices(table: Table, least: float = 0) -> None:
+    """Returns change sign. A column that stays positive, drifts and exceeds `least` is a level."""
+    for column in np.flatnonzero(
+        ~(table.values <= 0).any(axis=0) & (table.values > least).any(axis=0)
+    ):
         values = table.values[:, column]
         values = values[~np.isnan(values)]
         if len(values) > 10 and np.mean(np.diff(values) ** 2) < np.var(values - values[0]):

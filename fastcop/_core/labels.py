@@ -19,6 +19,7 @@ class Labels:
     names: Names | None = None
     index: Any = None  # a pandas index, or another library's column of dates
     times: Times | None = None
+    doubt: str | None = None  # why the order of the rows in time cannot be told
 
     def take(self, rows: slice | NDArray[np.intp]) -> "Labels":
         if self.index is None:

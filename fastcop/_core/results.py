@@ -126,6 +126,8 @@ class Fit(ABC):
         return Summary("\n\n".join([head, *self._tables(), *self._notes()]))
 
     def _tables(self) -> list[str]:
+        if len(self.params) > 500:
+            return [f"There are {len(self.params):,} parameters: see params and std_errors."]
         rows = [
             [name, show_number(value), show_number(self.std_errors[name], ".3g")]
             for name, value in self.params.items()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcop._core.dates import as_times, index_times, pandas_values
+from fastcop._core.dates import as_times, index_times, pandas_values, zoned_times
 from fastcop._core.errors import check_choice
 from fastcop._core.labels import Labels, Names, match_names, show_names
 from fastcop._core.types import Data, Floats, Missing
@@ -97,14 +97,19 @@ def read_table(data: Data, what: str) -> Table:
     return Table(what, values.reshape(-1, 1) if flat else values, Labels(), flat)
 
 
-def read_rows(data: Data, what: str) -> Table:
-    """As read_table, but one dimension is one row, which a mapping or pandas series names."""
+def read_rows(data: Data, what: str, width: int) -> Table:
+    """As read_table, but one dimension is one row, which a mapping or pandas series names.
+
+    Where a row has one value only, a sequence or a dated series is a column after all.
+    """
     if isinstance(data, Mapping):
         return _from_columns([(k, np.ravel(v)) for k, v in data.items()], what, None)
-    if _is_pandas(data, "Series"):
-        return read_table(data.to_frame().T, what)
     table = read_table(data, what)
-    return Table(what, table.values.T, Labels()) if table.flat else table
+    if not table.flat or (width == 1 and (len(table) != 1 or table.labels.times is not None)):
+        return table
+    if table.labels.library == "pandas":
+        return read_table(data.to_frame().T, what)
+    return Table(what, table.values.T, Labels())
 
 
 def _is_pandas(data: Data, *kinds: str) -> bool:
@@ -118,7 +123,7 @@ def _read_pandas(data: Data, what: str) -> Table | None:
         return None
     flat = data.ndim == 1
     names = (None if data.name is None else (data.name,)) if flat else _unique(data.columns, what)
-    if flat or all(dtype.kind in "fiu" for dtype in data.dtypes.values):
+    if flat or all(dtype.kind == "f" for dtype in data.dtypes.values):
         values = _as_floats(data.to_numpy(), what).reshape(len(data), 1 if flat else data.shape[1])
         table = Table(what, values, Labels("pandas", names), flat)
     else:
@@ -127,8 +132,12 @@ def _read_pandas(data: Data, what: str) -> Table | None:
     if table.labels.times is not None:
         index = data.set_index(table.labels.index).index
         return replace(table, labels=replace(table.labels, index=index))
-    times = index_times(data.index, f"The index of {what}")
-    return replace(table, labels=replace(table.labels, index=data.index, times=times))
+    labels = replace(table.labels, index=data.index)
+    try:
+        labels = replace(labels, times=index_times(data.index, f"The index of {what}"))
+    except ValueError as error:  # only what needs the order of time minds this
+        labels = replace(labels, doubt=str(error))
+    return replace(table, labels=labels)
 
 
 def _read_with_narwhals(data: Data, what: str) -> Table | None:
@@ -143,10 +152,18 @@ def _read_with_narwhals(data: Data, what: str) -> Table | None:
     if isinstance(frame, nw.Series):
         labels = Labels(library, (frame.name,) if frame.name else None)
         return Table(what, _as_floats(frame.to_numpy(), what).reshape(-1, 1), labels, flat=True)
-    table = _from_columns([(c.name, c.to_numpy()) for c in frame.iter_columns()], what, library)
+    columns = [(column.name, _narwhals_values(column)) for column in frame.iter_columns()]
+    table = _from_columns(columns, what, library)
     if table.labels.times is None:
         return table
     return replace(table, labels=replace(table.labels, index=frame[table.labels.index].to_native()))
+
+
+def _narwhals_values(column: Any) -> NDArray[Any]:
+    values: NDArray[Any] = column.to_numpy()
+    if getattr(column.dtype, "time_zone", None):
+        return zoned_times(column.dt.replace_time_zone(None).to_numpy(), values)
+    return values
 
 
 def _from_columns(

@@ -24,10 +24,13 @@ def acerbi_szekely(
     chances : the probability of each column of `tails`
     """
     days = len(tails)
+    unknown = HypothesisTest(math.nan, math.nan)
+    if days == 0:
+        return unknown, unknown
     counts, totals = _simulate(rate, tails, chances, rng)
     z2 = _one_sided(1 - excess.sum() / (days * rate), 1 - totals / (days * rate))
     if len(excess) == 0:
-        return HypothesisTest(math.nan, math.nan), z2
+        return unknown, z2
     return _one_sided(1 - excess.mean(), 1 - totals[counts > 0] / counts[counts > 0]), z2
 
 

@@ -103,7 +103,7 @@ class Copula(ABC):
         """The same draws, with variable j on the scale of a t(nu[j]) law."""
 
     def _read_points(self, u: Data) -> Table:
-        points = read_rows(u, "u").aligned(self.names, self.dim)
+        points = read_rows(u, "u", self.dim).aligned(self.names, self.dim)
         _check_unit(points)
         return points
 

@@ -1,10 +1,11 @@
 """Estimation of the Gaussian and t copulas, and what stands in where the data are degenerate."""
 
 import math
-from itertools import pairwise
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastcop._core import kernels
 from fastcop._core.types import Floats
@@ -28,19 +29,55 @@ def estimate(sample: Sample, has_nu: bool, method: str) -> Estimate:
     if method == "ml" and n > dim and (result := _climb(sample.u, None, has_nu)):
         return result
     tau = tau_matrix(np.ascontiguousarray(sample.u.T))
-    correlation = np.sin(np.pi / 2 * np.nan_to_num(tau))
+    constant = np.ptp(sample.u, axis=0) == 0
+    original = (np.abs(tau) > 1 - 1e-12).argmax(axis=0)  # the first column that each one repeats
+    if constant.any() or (original != np.arange(dim)).any():
+        return _estimate_distinct(sample, has_nu, method, tau, constant, original)
+    correlation = np.sin(np.pi / 2 * tau)
     definite = np.linalg.eigvalsh(correlation)[0] >= LEAST_EIGENVALUE
-    usable = definite and not np.isnan(tau).any()
-    if method == "itau" and usable and (result := _climb(sample.u, correlation, has_nu)):
+    if method == "itau" and definite and (result := _climb(sample.u, correlation, has_nu)):
         return result
+    if n <= dim:
+        cause = f"there are {dim} columns and only {n} rows"
+    elif method == "itau":
+        cause = "sin(pi tau / 2) is not positive definite"
+    else:
+        cause = "ties or collinear columns leave the likelihood without a maximum"
     repair = "" if definite else ", repaired to the nearest positive definite matrix"
     return Estimate(
         correlation if definite else nearest_correlation(correlation),
         _nu_of_pairs(sample.u, correlation) if has_nu else math.inf,
         None,
-        f"The copula fit is degenerate: {_cause(sample, tau, method)}. Its correlations come from "
-        f"Kendall's tau{repair}.",
+        f"The copula fit is degenerate: {cause}. Its correlations come from Kendall's tau{repair}.",
     )
+
+
+def _estimate_distinct(
+    sample: Sample,
+    has_nu: bool,
+    method: str,
+    tau: Floats,
+    constant: NDArray[np.bool_],
+    original: NDArray[np.intp],
+) -> Estimate:
+    """Fit without constant and repeated columns. They come back as unrelated, or as copies."""
+    columns = np.arange(len(tau))
+    names = sample.names or tuple(columns.tolist())
+    kept = np.flatnonzero(~constant & (original == columns))
+    correlation, nu, problem = np.eye(len(tau)), MOST_NU if has_nu else math.inf, None
+    if len(kept) > 1:
+        rest = replace(sample, u=sample.u[:, kept], names=tuple(names[j] for j in kept))
+        correlation[np.ix_(kept, kept)], nu, _, problem = estimate(rest, has_nu, method)
+    sign = (1 - LEAST_EIGENVALUE / 2) * np.sign(tau[original, columns])
+    correlation = correlation[np.ix_(original, original)] * np.outer(sign, sign)
+    np.fill_diagonal(correlation, 1)
+    if constant.any():
+        cause = f"column {names[constant.argmax()]!r} is constant"
+    else:
+        copy = int((original != columns).argmax())
+        cause = f"columns {names[original[copy]]!r} and {names[copy]!r} are perfectly dependent"
+    message = f"The copula fit is degenerate: {cause}. The other columns were fitted on their own."
+    return Estimate(correlation, nu, None, f"{message} {problem or ''}".strip())
 
 
 def _climb(u: Floats, fixed_correlation: Floats | None, has_nu: bool) -> Estimate | None:
@@ -54,27 +91,10 @@ def _climb(u: Floats, fixed_correlation: Floats | None, has_nu: bool) -> Estimat
 
 def _nu_of_pairs(u: Floats, correlation: Floats) -> float:
     """The median nu of neighbouring columns: a singular matrix would wreck the joint likelihood."""
-    varying = np.flatnonzero(np.ptp(u, axis=0) > 0)
-    pairs = [[i, j] for i, j in pairwise(varying)]
+    pairs = [[j, j + 1] for j in range(u.shape[1] - 1)]
     fits = [
         _climb(u[:, pair], correlation[np.ix_(pair, pair)], has_nu=True)
         for pair in pairs
         if abs(correlation[pair[0], pair[1]]) < 1 - LEAST_EIGENVALUE
     ]
     return float(1 / np.median([1 / fit.nu for fit in fits if fit] or [1 / MOST_NU]))
-
-
-def _cause(sample: Sample, tau: Floats, method: str) -> str:
-    n, dim = sample.u.shape
-    names = sample.names or range(dim)
-    if len(constant := np.flatnonzero(np.ptp(sample.u, axis=0) == 0)):
-        return f"column {names[constant[0]]!r} is constant"
-    if n <= dim:
-        return f"there are {dim} columns and only {n} rows"
-    strength = np.abs(np.triu(tau, 1))
-    first, second = np.unravel_index(strength.argmax(), strength.shape)
-    if strength[first, second] > 0.99:
-        return f"columns {names[first]!r} and {names[second]!r} are perfectly dependent, or nearly"
-    if method == "itau":
-        return "sin(pi tau / 2) is not positive definite"
-    return "ties or collinear columns leave the likelihood without a maximum"

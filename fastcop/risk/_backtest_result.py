@@ -47,7 +47,7 @@ class BacktestTests:
     Attributes
     ----------
     days, exceptions, expected
-        The days tested, which leave out those without a position, and the exceptions on them.
+        The days on which the portfolio could lose, and the exceptions on them.
     kupiec
         Is the number of exceptions right?
     independence, conditional_coverage
@@ -194,8 +194,9 @@ class Backtest:
         return -self._realized > self._tails[level].var
 
     def _at_risk(self, level: float) -> NDArray[np.bool_]:
-        """The days on which the portfolio could lose."""
-        return self._tails[level].es > np.maximum(self._tails[level].var, 0)
+        """The days on which the portfolio could lose, or did."""
+        tails = self._tails[level]
+        return (tails.es > np.maximum(tails.var, 0)) | self._exceeded(level)
 
     def _days(self, chosen: NDArray[np.bool_]) -> Any:
         rows = np.flatnonzero(chosen)
@@ -208,9 +209,8 @@ class Backtest:
     def _test(self, level: float) -> BacktestTests:
         tails, rate = self._tails[level], 1 - level
         at_risk = self._at_risk(level)
-        if not at_risk.any():
-            raise ValueError("There is nothing to test: the portfolio has no risk on any day.")
-        exceeded, es = self._exceeded(level)[at_risk], tails.es[at_risk]
+        # Against an ES of zero, any loss is off the scale.
+        exceeded, es = self._exceeded(level)[at_risk], np.maximum(tails.es[at_risk], 1e-150)
         sizes = np.diff(bin_edges(self.draws, level))
         z1, z2 = acerbi_szekely(
             (-self._realized[at_risk] / es)[exceeded],
@@ -245,9 +245,10 @@ class Backtest:
             "Level": f"{100 * level:g}%",
             "Mean VaR": f"{tails.var.mean():.4g}",
             "Mean ES": f"{tails.es.mean():.4g}",
+            "Days at risk": f"{tests.days:,}",
             "Exceptions": f"{tests.exceptions:,}",
             "Expected": f"{tests.expected:.1f}",
-            "Basel zone, last 250 days": f"{light.zone} ({light.statistic:.0f})",
+            "Basel zone": f"{light.zone} ({light.statistic:.0f} of {light.days})",
             "p-values (* rejects at 5%)": "",
             **{
                 f"  {name}": "* " * (test.pvalue < 0.05) + show_number(test.pvalue, ".3f")

@@ -12,10 +12,9 @@ from fastcop._core.history import Clock
 from fastcop._core.labels import Labels, Names, show_names
 from fastcop._core.random import as_generator
 from fastcop._core.results import Fit, FrozenDict, Summary, show_number, show_table
-from fastcop._core.table import read_rows, read_table
 from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop.copulas import Copula, CopulaFit
-from fastcop.risk._inputs import check_returns, finite_weights, read_weights
+from fastcop.risk._inputs import check_returns, check_surprise, finite_weights, read_by_asset
 from fastcop.risk._market import Market
 from fastcop.risk._tail import MOST_DRAWS, Levels, read_levels
 from fastcop.volatility import VolatilityFit
@@ -40,6 +39,9 @@ class Margins(Sequence[VolatilityFit]):
         if isinstance(key, int | np.integer | slice):
             return tuple(self)[key]
         raise KeyError(f"There is no asset {key!r}. The names are {show_names(self.names)}.")
+
+    def __contains__(self, item: object) -> bool:
+        return item in self.names or item in self._fits.values()
 
     def __iter__(self) -> Iterator[VolatilityFit]:
         return iter(self._fits.values())
@@ -146,7 +148,7 @@ class CopulaGARCHFit(Fit):
         """
         _check_horizon(horizon)
         levels = read_levels(levels, draws)
-        table = read_weights(weights, self._labels.names, len(self.margins))
+        table = read_by_asset(weights, "weights", self._labels.names, len(self.margins))
         if len(table) != 1:
             raise ValueError(f"weights has {len(table)} rows, but a forecast takes one vector.")
         tails = self._market.tails(finite_weights(table)[0], levels, int(draws), as_generator(rng))
@@ -170,7 +172,9 @@ class CopulaGARCHFit(Fit):
             done += returns.shape[1]
         return scenarios
 
-    def update(self, new_rows: Data, *, missing: Missing = "raise") -> "CopulaGARCHFit":
+    def update(
+        self, new_rows: Data, *, missing: Missing = "raise", check_units: bool = True
+    ) -> "CopulaGARCHFit":
         """A new fit with the same parameters, filtered through later returns.
 
         Parameters
@@ -179,16 +183,18 @@ class CopulaGARCHFit(Fit):
             Names must be the fit's, in any order. Dates must all come after `as_of`.
         missing : {"raise", "drop"}
             With "drop", a NaN is a day without trading, which that asset's filter skips.
+        check_units : bool
+            Refuse a row in which most assets move by over 25% and over 30 standard deviations.
         """
-        assets = len(self.margins)
-        one_series = assets == 1 and np.ndim(new_rows) == 1 and len(new_rows) > 1
-        table = (read_table if one_series else read_rows)(new_rows, "new_rows")
-        table = check_returns(table.aligned(self._labels.names, assets), self._market.logarithmic)
+        table = read_by_asset(new_rows, "new_rows", self._labels.names, len(self.margins))
+        table = check_returns(table, self._market.logarithmic)
         table.count_missing(missing, late_start=False)
         if len(table) == 0:
             return self
         clock = self._clock.after(table.labels, table.what)
         filtered = self._market.filters.advance(table.by_column())
+        if check_units:
+            check_surprise(table, filtered.shocks)
         margins = [
             fit._moved(filtered.pick(j), table.labels, clock) for j, fit in enumerate(self.margins)
         ]
@@ -219,7 +225,11 @@ class CopulaGARCHFit(Fit):
             )
         ]
         header = ["", *next(iter(self.margins)).params, "next volatility"]
-        return [show_table([header, *rows]), f"Copula: {self.copula!r}"]
+        tables = [show_table([header, *rows])]
+        if self.copula_fit:
+            days = self.copula_fit.nobs
+            tables.append(f"Copula: {self.copula!r}, from the {days:,} days with every return")
+        return tables
 
 
 def _check_horizon(horizon: int) -> None:

@@ -16,7 +16,7 @@ def check_returns(table: Table, logarithmic: bool) -> Table:
     if table.width == 0:
         raise ValueError(f"{table.what} has no columns.")
     table = in_time_order(table)
-    refuse_prices(table)
+    refuse_prices(table, least=0.002)  # below that, a drifting column is the return on cash
     if not logarithmic:
         table.refuse(
             table.values < -1,
@@ -56,14 +56,27 @@ def check_overlap(table: Table, window: int, last_rows: range) -> None:
         )
 
 
-def read_weights(weights: Data, names: Names | None, assets: int) -> Table:
-    """One or more rows of weights, in the assets' order."""
-    table = read_rows(weights, "weights")
+def check_surprise(table: Table, shocks: Floats) -> None:
+    """A few new rows are too few to show their units, except against the fitted volatility."""
+    absurd = (np.abs(table.values) > 0.25) & (np.abs(shocks.T) > 30)
+    moved = np.count_nonzero(np.abs(table.values) > 0, axis=1)
+    table.refuse(
+        absurd & (2 * np.count_nonzero(absurd, axis=1) > moved)[:, None],
+        "most assets would then have moved by over 30 standard deviations, so these look like "
+        "prices or percentages. If they are true returns, pass check_units=False.",
+    )
+
+
+def read_by_asset(data: Data, what: str, names: Names | None, assets: int) -> Table:
+    """One or more rows with a value for each asset, in the assets' order."""
+    table = read_rows(data, what, assets)
+    if table.flat and (what == "weights" or names is None):  # one asset's series, by any name
+        return table
     if names is None and table.labels.names is not None:
         if any(isinstance(name, str) for name in table.names):
             raise ValueError(
-                f"weights has names such as {table.names[0]!r}, but the returns have no column "
-                "names to match. Pass the returns as a frame, or the weights as a list."
+                f"{what} has names such as {table.names[0]!r}, but the returns had no column "
+                f"names to match. Pass the returns as a frame, or {what} as an array."
             )
         names = tuple(range(assets))
     return table.aligned(names, assets)
@@ -76,9 +89,9 @@ def finite_weights(table: Table) -> Floats:
 
 def daily_weights(weights: Data, returns: Table, window: int) -> Floats:
     """The weights held on each forecast day. `returns` is in the order that the user gave."""
-    table = read_weights(weights, returns.labels.names, returns.width)
+    table = read_by_asset(weights, "weights", returns.labels.names, returns.width)
     order, days = time_order(returns), len(returns) - window
-    if len(table) == 1:
+    if len(table) == 1 and (table.labels.times is None or np.ndim(weights) < 2):
         return np.broadcast_to(finite_weights(table), (days, returns.width))
     times = returns.labels.times
     if times is not None and table.labels.times is not None:

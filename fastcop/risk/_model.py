@@ -124,10 +124,12 @@ class CopulaGARCH:
         return market, filtered, copula_fit
 
     def _fit_copula(self, shocks: Floats, names: Names | None) -> CopulaFit:
-        if (absent := np.isnan(shocks)).any():
-            shocks = np.compress(~absent.any(axis=0), shocks, axis=1)
+        complete = ~np.isnan(shocks).any(axis=0)
+        dropped = len(complete) - int(np.count_nonzero(complete))
+        u = scaled_ranks(np.compress(complete, shocks, axis=1) if dropped else shocks)
         with quietly():
-            return self._spec.fit(Table("u", scaled_ranks(shocks).T, Labels(names=names)))
+            fit = self._spec.fit(Table("u", u.T, Labels(names=names)))
+        return replace(fit, dropped=dropped) if dropped else fit
 
     @property
     def _title(self) -> str:

@@ -14,7 +14,7 @@ def std_errors(layout: Layout, series: Floats, theta: Floats, cov_type: str) -> 
     from scipy.linalg import null_space
 
     # In units of the series' own size, so that no product overflows and the matrices are balanced.
-    size = float(np.nanstd(series))
+    size = float(np.nanstd(series)) or 1.0
     units = np.r_[size, size**2, np.ones(layout.size - 2)]
     scores = np.empty((layout.size, np.count_nonzero(~np.isnan(series))))
     hessian = np.empty((layout.size, layout.size))

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastcop._core import kernels
 from fastcop._core.errors import as_count
-from fastcop._core.history import Clock, in_time_order
+from fastcop._core.history import Clock, in_time_order, refuse_prices
 from fastcop._core.labels import Labels
 from fastcop._core.results import Fit, FrozenDict
 from fastcop._core.table import read_table
@@ -107,6 +107,7 @@ class VolatilityFit(Fit):
         """
         table = read_table(new_returns, "new_returns").aligned(self._labels.names, 1)
         table = in_time_order(table)
+        refuse_prices(table)
         table.count_missing(missing, late_start=False)
         if len(table) == 0:
             return self

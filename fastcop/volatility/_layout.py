@@ -95,9 +95,12 @@ class Layout(NamedTuple):
         return limits
 
     def ewma(self, mean: float) -> Floats:
-        """RiskMetrics' average, with a decay of 0.94. t shocks get 5 degrees of freedom."""
+        """RiskMetrics' average, with a decay of 0.94. t shocks get 5 degrees of freedom.
+
+        It takes a mean even if the model has none, so that a constant series has no risk.
+        """
         theta = np.zeros(self.size)
-        theta[MU] = mean if self.has_mean else 0
+        theta[MU] = mean
         theta[INVERSE_NU] = 1 / 5 if self.student else 0
         if self.q == 0:  # no past variance to decay: average the squares that the model does see
             theta[SHARES] = 1 / (self.kinds * self.p)

@@ -45,6 +45,8 @@ class VolatilityModel:
     _kinds_of_news: ClassVar[int]
 
     def __post_init__(self) -> None:
+        if not hasattr(self, "_kinds_of_news"):
+            raise TypeError("VolatilityModel is a base class. Use GARCH or GJR.")
         as_count("p", self.p, 1, MAX_LAGS)
         as_count("q", self.q, 0, MAX_LAGS)
         check_choice("mean", self.mean, ("constant", "zero"))
@@ -95,7 +97,8 @@ class VolatilityModel:
         """The result of `fit` at given parameters: by name, or in the order of `fit.params`."""
         check_choice("cov_type", cov_type, COV_TYPES)
         layout = self._layout
-        given = read_rows(params, "params").aligned(tuple(layout.names), len(layout.names))
+        names = tuple(layout.names)
+        given = read_rows(params, "params", len(names)).aligned(names, len(names))
         given.refuse(~np.isfinite(given.values), "a parameter must be finite.")
         if len(given) != 1:
             raise ValueError(f"params has {len(given)} rows, but it must be one set of values.")

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 from fastcop._core.history import in_time_order
 from fastcop._core.table import read_table
+from fastcop.copulas import pobs
 from fastcop.risk import CopulaGARCH
 
 VALUES = np.array([[1.0, -2], [3, 4], [-5, 6]])
@@ -49,6 +50,7 @@ OLDEST_FIRST = {
     "column": PLAIN.assign(day=DATES),
     "zoned column": PLAIN.assign(day=DATES.tz_localize("Asia/Tokyo")),
     "period column": PLAIN.assign(day=DATES.to_period("D")),
+    "yyyymmdd column": PLAIN.assign(day=[20231229, 20240102, 20240103]),
     "text column": PLAIN.assign(day=DATES.astype(str)),
     "polars": POLARS,
     "polars zoned": POLARS.with_columns(pl.col("day").cast(pl.Datetime("us", "UTC"))),
@@ -68,6 +70,7 @@ def test_newest_first_reads_as_oldest_first(form):
     table = in_time_order(read_table(OLDEST_FIRST[form][::-1], "x"))
     assert_array_equal(table.values, VALUES)
     assert table.names == ("a", "b")
+    assert table.labels.times[0] == np.datetime64("2023-12-29")
     assert "20231229" in table.labels.show_row(0).replace("-", "")
 
 
@@ -90,6 +93,9 @@ def test_every_kind_of_missing_value_is_nan(data):
     [
         (PLAIN.set_axis(["01/02/2024", "01/03/2024", "01/04/2024"]), "only ISO dates"),
         (PLAIN.set_axis(["Jan 3, 2024", "Jan 2, 2024", "Jan 1, 2024"]), "only ISO dates"),
+        (PLAIN.set_axis(DATES.strftime("%d-%b-%y")), "only ISO dates"),
+        (PLAIN.set_axis(DATES.strftime("%d%b%Y")), "only ISO dates"),
+        (PLAIN.set_axis([1704240000, 1704153600, 1703808000]), "numbers do not rise"),
         (PLAIN.assign(day=DATES, settled=DATES), "date columns 'day', 'settled'"),
         (PLAIN.assign(day=[DATES[0], pd.NaT, DATES[1]]), "no date in row 1"),
         (PLAIN.set_axis(DATES[[0, 1, 0]]), "2023-12-29 more than once"),
@@ -105,6 +111,11 @@ def test_every_kind_of_missing_value_is_nan(data):
 def test_ambiguous_data_are_refused_with_the_cause(data, message):
     with pytest.raises((ValueError, TypeError), match=message):
         in_time_order(read_table(data, "x"))
+
+
+def test_unreadable_dates_do_not_matter_where_order_does_not():
+    frame = PLAIN.set_axis(["01/02/2024", "01/03/2024", "01/04/2024"])
+    assert pobs(frame).index.equals(frame.index)
 
 
 def test_a_fit_neither_changes_nor_keeps_the_users_array(stocks):

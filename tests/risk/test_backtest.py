@@ -171,6 +171,21 @@ def test_a_margin_that_goes_stale_keeps_its_last_good_parameters(stocks):
     assert_allclose(result.var[0.975][-1], var - expected.params["mu"], rtol=0.03)
 
 
+def test_a_loss_against_a_var_of_zero_counts(returns):
+    returns = np.r_[np.zeros(310), -0.3, returns["JPM"].iloc[:9]]
+    with pytest.warns(ConvergenceWarning):
+        tests = run(returns, [1]).tests()[0.99]
+    assert (tests.days, tests.exceptions) == (10, 1)
+    assert tests.z2.pvalue < 0.01
+
+
+def test_one_asset_takes_a_series_of_positions(returns):
+    positions = pd.Series(np.arange(350.0), returns.index, name="position")
+    result = run(returns["JPM"], positions)
+    assert_array_equal(result.realized, (positions * returns["JPM"]).iloc[300:])
+    assert "Days at risk" in run(returns["JPM"], 0 * positions).summary()
+
+
 def with_cell(frame, value):
     frame = frame.copy()
     frame.iloc[100, 1] = value

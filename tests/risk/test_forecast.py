@@ -58,6 +58,8 @@ def test_one_asset_gives_its_margins_own_risk(returns):
     expected = np.multiply(unit_t_risk(margin.params["nu"], 0.99), margin.forecast().volatility)
     result = fit.forecast([1], draws=2**18)
     assert_allclose([result.var[0.99], result.es[0.99]], expected - margin.params["mu"], rtol=2e-3)
+    earlier = CopulaGARCH().fit(returns["JPM"].iloc[:-1])
+    assert earlier.update(returns["JPM"].iloc[-1:]).as_of == returns.index[-1]
     assert fit.update([0.01, -0.02]).margins[0].volatility.shape == (2,)
 
 
@@ -144,6 +146,33 @@ def test_an_update_must_be_later_and_of_the_same_assets(fit, returns):
         fit.update([-2.0, 0.5, 1.0, 0.3])
 
 
+@pytest.mark.parametrize("row", [[150, 80, 45, 170], [1.01, 0.99, 1, 1.02], [0.9, -0.8, 1.4, 0.1]])
+def test_one_row_of_prices_or_percentages_is_refused(stocks, row):
+    calm = CopulaGARCH().fit(stocks[NAMES].iloc[6000:7000])
+    with pytest.raises(ValueError, match="prices or percentages"):
+        calm.update(row)
+    assert calm.update(row, check_units=False).forecast(WEIGHTS).var[0.99] > 0.1
+    assert calm.update([-0.2] * 4).forecast(WEIGHTS).var[0.99] > 0.05
+
+
+def test_names_need_names_to_match(returns):
+    with pytest.raises(ValueError, match="no column names to match"):
+        CopulaGARCH().fit(returns.to_numpy()).update(returns.iloc[-1])
+
+
+@pytest.mark.parametrize("extra", [lambda r: 0.0, lambda r: r["KO"]], ids=["cash", "repeat"])
+def test_a_degenerate_column_leaves_the_others_copula_alone(fit, returns, extra):
+    with pytest.warns(ConvergenceWarning):
+        wider = CopulaGARCH().fit(returns.iloc[:1000].assign(extra=extra))
+    assert wider.copula.nu == fit.copula.nu
+    assert_allclose(wider.copula.rho[:4, :4], fit.copula.rho, atol=2e-6)
+
+
+def test_a_drifting_cash_rate_is_not_taken_for_prices(returns):
+    fit = CopulaGARCH().fit(returns.assign(bills=np.linspace(0.01, 0.05, 1100) / 252))
+    assert abs(fit.forecast([0, 0, 0, 0, 1]).var[0.99]) < 3e-4
+
+
 def test_the_fit_joins_its_parts(fit, returns):
     margin = GJR(dist="t").fit(returns["XOM"].iloc[:1000])
     assert fit.margins["XOM"].params == fit.margins[1].params == margin.params
@@ -168,9 +197,10 @@ def test_a_stale_stock_gets_an_ewma(stocks):
     assert_allclose(fit.margins["RRC"].forecast().variance, ewma, rtol=1e-9)
 
 
-def test_cash_earns_its_rate_without_risk(returns):
+@pytest.mark.parametrize("mean", ["constant", "zero"])
+def test_cash_earns_its_rate_without_risk(returns, mean):
     with pytest.warns(ConvergenceWarning, match="constant"):
-        fit = CopulaGARCH().fit(returns.assign(cash=1e-4))
+        fit = CopulaGARCH(GJR(mean=mean)).fit(returns.assign(cash=1e-4))
     assert_allclose(fit.forecast([0, 0, 0, 0, 1]).var[0.99], -1e-4)
 
 
@@ -179,7 +209,7 @@ def test_a_late_listing_and_a_halt_cost_only_their_own_rows(returns):
     gappy.iloc[:300, 1] = gappy.iloc[700, 2] = np.nan
     fit = CopulaGARCH().fit(gappy, missing="drop")
     assert [margin.nobs for margin in fit.margins] == [1100, 800, 1099, 1100]
-    assert (fit.copula_fit.nobs, fit.dropped) == (799, 301)
+    assert (fit.copula_fit.nobs, fit.copula_fit.dropped, fit.dropped) == (799, 301, 301)
     halted = fit.update([0.01, 0.01, np.nan, 0.01], missing="drop")
     assert_array_equal(halted.margins[2].forecast().variance, fit.margins[2].forecast().variance)
 
