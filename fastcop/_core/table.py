@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -167,7 +167,7 @@ def _narwhals_values(column: Any) -> NDArray[Any]:
 
 
 def _from_columns(
-    columns: list[tuple[Hashable, NDArray[Any]]], what: str, library: str | None
+    columns: Sequence[tuple[Hashable, NDArray[Any]]], what: str, library: str | None
 ) -> Table:
     """The labels' index is the name of the date column, for the caller to replace with it."""
     numbers, dates = {}, {}

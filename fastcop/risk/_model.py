@@ -125,7 +125,7 @@ class CopulaGARCH:
 
     def _fit_copula(self, shocks: Floats, names: Names | None) -> CopulaFit:
         complete = ~np.isnan(shocks).any(axis=0)
-        dropped = len(complete) - int(np.count_nonzero(complete))
+        dropped = shocks.shape[1] - int(np.count_nonzero(complete))
         u = scaled_ranks(np.compress(complete, shocks, axis=1) if dropped else shocks)
         with quietly():
             fit = self._spec.fit(Table("u", u.T, Labels(names=names)))
