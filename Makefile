@@ -23,7 +23,7 @@ lint: .venv/test.done
 	$(BIN)/lint-imports
 
 bench: .venv/test.done build
-	$(BIN)/python -m pytest -q benchmarks --benchmark-quiet
+	$(BIN)/python -m pytest -q benchmarks --benchmark-quiet --benchmark-max-time=0.3 --benchmark-min-time=0.0002
 
 # Recompiles only what changed.
 build: .venv/base.done

@@ -3,7 +3,9 @@
 A target is the ratio to reach with AVX-512. Half of it is due with AVX2, and 1 otherwise.
 """
 
+import statistics
 import timeit
+from collections import defaultdict
 
 import pytest
 from threadpoolctl import threadpool_limits
@@ -12,6 +14,7 @@ from fastcop._core import kernels
 from fastcop._core.results import show_table
 
 ROWS = []
+GROUPS = defaultdict(list)
 
 
 def best_time(call):
@@ -20,23 +23,29 @@ def best_time(call):
     return min(elapsed, *timer.repeat(2, number)) / number
 
 
+def verdict(ratio, target, any_cpu=False):
+    share = 1 if any_cpu else {"avx512": 1, "avx2": 0.5, "baseline": 0}[kernels.ISA]
+    due = max(1, share * (target or 1))
+    return [f"{ratio:.1f}x", f"{due:g}x {'met' if ratio >= due else 'MISSED'}"]
+
+
 @pytest.fixture
 def race(benchmark):
-    """Time both calls, and return both answers."""
+    """Time both calls, and return both answers. A group, (title, target), gets a geometric mean."""
 
-    def run(job, ours, peer_name, peer, target=None, any_cpu=False):
+    def run(job, ours, peer_name, peer, target=None, any_cpu=False, group=None):
         with threadpool_limits(1):
             answers = ours(), peer()
             benchmark(ours)
             if benchmark.disabled:
                 return answers
             ours_time, peer_time = benchmark.stats["min"], best_time(peer)
-        share = 1 if any_cpu else {"avx512": 1, "avx2": 0.5, "baseline": 0}[kernels.ISA]
-        due, ratio = max(1, share * (target or 1)), peer_time / ours_time
+        ratio = peer_time / ours_time
         benchmark.extra_info.update(peer=peer_name, ratio=ratio)
         times = [f"{1e3 * seconds:.4g}" for seconds in (ours_time, peer_time)]
-        verdict = f"{due:g}x {'met' if ratio >= due else 'MISSED'}"
-        ROWS.append([job, times[0], peer_name, times[1], f"{ratio:.1f}x", verdict])
+        ROWS.append([job, times[0], peer_name, times[1], *verdict(ratio, target, any_cpu)])
+        if group:
+            GROUPS[group].append(ratio)
         return answers
 
     return run
@@ -47,3 +56,15 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.section(f"Ratios to peers, with {kernels.ISA} kernels")
         header = ["job", "fastcop ms", "peer", "peer ms", "ratio", "target"]
         terminalreporter.write_line(show_table([header, *ROWS]))
+    if GROUPS:
+        rows = [
+            [
+                title,
+                f"{min(ratios):.1f}x",
+                f"{max(ratios):.1f}x",
+                *verdict(statistics.geometric_mean(ratios), target),
+            ]
+            for (title, target), ratios in GROUPS.items()
+        ]
+        header = ["group", "least", "most", "geometric mean", "target"]
+        terminalreporter.write_line("\n" + show_table([header, *rows]))

@@ -1,7 +1,7 @@
-"""Write csrc/special/coefficients.pxd: the polynomials under exp, log and the normal law.
+"""Write csrc/special/coefficients.pxd: quadrature rules, and the polynomials of the kernels.
 
-Each is a Chebyshev interpolant computed at 60 digits and cut where its terms fall below double
-precision. Run `python tools/fit_coefficients.py` after changing one.
+Each polynomial is a Chebyshev interpolant computed at 60 digits and cut where its terms fall
+below double precision. Run `python tools/fit_coefficients.py` after changing one.
 """
 
 import textwrap
@@ -52,7 +52,16 @@ def atanh_remainder(z):
     return 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
 
 
+def gauss_legendre(count):
+    """The positive nodes, and then their weights."""
+    guesses = np.polynomial.legendre.leggauss(count)[0][count // 2 :]
+    nodes = [mp.findroot(lambda x: mp.legendre(count, x), (x, x + 1e-12)) for x in guesses]
+    return nodes + [2 * (1 - x * x) / (count * mp.legendre(count - 1, x)) ** 2 for x in nodes]
+
+
 TABLES = {
+    "GAUSS_12": ("Gauss-Legendre: 6 positive nodes, then their weights", gauss_legendre(12)),
+    "GAUSS_32": ("Gauss-Legendre: 16 positive nodes, then their weights", gauss_legendre(32)),
     "EXP_SERIES": (
         "(exp(r) - 1 - r) / r^2 in powers of r, for |r| <= ln(2) / 2",
         powers(lambda r: (mp.expm1(r) - r) / r**2, -0.3466, 0.3466, 1e-16),

@@ -10,7 +10,7 @@ from simd.vec cimport LANES, Vec, fabs, fmax, fmin, select, vecs_in
 from special.elementary cimport exp, log1p
 from special.gamma cimport log_gamma_half_step
 from special.interpolant cimport interpolate
-from special.normal cimport normal_quantile
+from special.normal cimport normal_score
 from special.student cimport StudentQuantile, prepare_student_quantile, signed_depth
 
 cdef struct Elliptical:
@@ -40,15 +40,17 @@ cdef inline void prepare_elliptical(Elliptical* law, Py_ssize_t dim, double nu) 
         law.log_constant += select(k < <double>dim, steps, 0.0).sum()
 
 
-cdef inline void encode(bint gaussian, Vec u, Vec* depth, Vec* log1p_depth) noexcept nogil:
+cdef inline void encode(
+    bint gaussian, Vec u, Vec complement, Vec* depth, Vec* log1p_depth
+) noexcept nogil:
     """The part of a coordinate's score that does not depend on nu.
 
     0 and 1 stand as far out as the smallest positive double does.
     """
     if gaussian:
-        depth[0] = fmin(fmax(normal_quantile(u), -38.5), 38.5)
+        depth[0] = fmin(fmax(normal_score(u, complement), -38.5), 38.5)
     else:
-        depth[0] = fmin(fmax(signed_depth(u), -744.0), 744.0)
+        depth[0] = fmin(fmax(signed_depth(u, complement), -744.0), 744.0)
         log1p_depth[0] = log1p(fabs(depth[0]))
 
 

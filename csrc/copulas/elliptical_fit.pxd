@@ -8,14 +8,7 @@ from libc.math cimport INFINITY, fmax, fmin
 from libc.string cimport memcpy, memset
 
 from copulas.elliptical cimport Elliptical, decode, joint_shape, log_scale, prepare_elliptical
-from linalg.dense cimport (
-    add_cross_products,
-    cholesky,
-    cholesky_solve,
-    mirror_lower,
-    rows,
-    whiten,
-)
+from linalg.dense cimport add_cross_products, cholesky, cholesky_solve, mirror_lower, rows, whiten
 from optimize.newton cimport SUMMIT, Point, Problem, maximize
 from optimize.patience cimport spend
 from simd.vec cimport LANES, Vec, sqrt, vecs_in
@@ -44,6 +37,7 @@ cdef struct EllipticalFit:
     const Vec* log1p_depth
     Vec* x
     Vec* shift  # one for each block
+    Vec* weights  # likewise, and 0 in the padding
     Vec* white  # dim
     double* panel
     double* matrices
@@ -84,7 +78,7 @@ cdef inline int set_nu(EllipticalFit* fit, double nu) except -1 nogil:
     prepare_elliptical(&fit.law, fit.dim, nu)
     for block in range(vecs_in(fit.n)):
         at = block * fit.dim
-        total = total + decode(
+        total = total + fit.weights[block] * decode(
             &fit.law, fit.depth + at, fit.log1p_depth + at, fit.x + at, fit.shift + block
         )
     fit.margins = total.sum()
@@ -95,7 +89,7 @@ cdef inline double evaluate(EllipticalFit* fit, int which, bint scatter) noexcep
     """The log-likelihood at that matrix. Sets FACTOR, and the white points' weighted SCATTER."""
     cdef Py_ssize_t d = fit.dim, blocks = vecs_in(fit.n), filled = 0, block, j
     cdef double* factor = matrix(fit, FACTOR)
-    cdef Vec total = Vec(0.0), distance, weight = Vec(1 / sqrt(<double>fit.n))
+    cdef Vec total = Vec(0.0), distance, weight
     copy(fit, which, FACTOR)
     if not cholesky(factor, d, fit.stride, 1e-12):
         return -INFINITY
@@ -104,11 +98,13 @@ cdef inline double evaluate(EllipticalFit* fit, int which, bint scatter) noexcep
         for j in range(d):
             fit.white[j] = fit.x[block * d + j]
         distance = whiten(factor, d, fit.stride, fit.white)
-        total = total + joint_shape(&fit.law, distance, fit.shift[block])
+        total = total + fit.weights[block] * joint_shape(&fit.law, distance, fit.shift[block])
         if not scatter:
             continue
+        weight = fit.weights[block] * (1.0 / fit.n)
         if not fit.law.gaussian:
-            weight = sqrt((fit.law.nu + d) / fit.n / (fit.law.nu + distance))
+            weight = weight * (fit.law.nu + d) / (fit.law.nu + distance)
+        weight = sqrt(weight)
         for j in range(d):
             (weight * fit.white[j]).store(fit.panel + j * PANEL_STRIDE + filled)
         filled += LANES

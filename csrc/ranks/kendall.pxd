@@ -9,6 +9,10 @@ from libc.string cimport memset
 
 from simd.vec cimport REG_LANES, Reg
 
+ctypedef fused Entry:
+    int
+    double
+
 cdef struct SignTree:
     int levels
     Py_ssize_t size
@@ -37,7 +41,8 @@ cdef inline Py_ssize_t plan_tree(SignTree* tree, Py_ssize_t n) noexcept nogil:
     return tree.size
 
 
-cdef inline void insert(const SignTree* tree, Py_ssize_t rank) noexcept nogil:
+cdef inline void insert(const SignTree* tree, Py_ssize_t rank, double weight) noexcept nogil:
+    cdef Reg change
     cdef double* node
     cdef const double* signs
     cdef int level, k
@@ -45,9 +50,8 @@ cdef inline void insert(const SignTree* tree, Py_ssize_t rank) noexcept nogil:
         node = tree.nodes + tree.offset[level] + (rank & ~7)
         signs = &tree.signs[7 - (rank & 7)]
         for k in range(8 // REG_LANES):
-            (Reg.load(node + k * REG_LANES) + Reg.load(signs + k * REG_LANES)).store(
-                node + k * REG_LANES
-            )
+            change = Reg(weight) * Reg.load(signs + k * REG_LANES)
+            (Reg.load(node + k * REG_LANES) + change).store(node + k * REG_LANES)
         rank >>= 3
 
 
@@ -61,19 +65,25 @@ cdef inline double sign_sum(const SignTree* tree, Py_ssize_t rank) noexcept nogi
 
 
 cdef inline void arrange(
-    const int* ranks, const Py_ssize_t* order, Py_ssize_t n, int* out
+    const Entry* values, const Py_ssize_t* order, Py_ssize_t n, Entry* out
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
-        out[i] = ranks[order[i]]
+        out[i] = values[order[i]]
 
 
 cdef inline Concordance sweep(
-    const SignTree* tree, const int* x, const int* y, Py_ssize_t n, double* by_point
+    const SignTree* tree,
+    const int* x,
+    const int* y,
+    const double* weights,
+    Py_ssize_t n,
+    double* by_point,
 ) noexcept nogil:
     """Compare each point with those before it. They are sorted by x; a rank of -1 is missing.
 
-    If `by_point` is given, it gets each point's sum of sign(y - earlier y).
+    A pair counts the product of its weights. If `by_point` is given, it gets each point's weighted
+    sum of sign(y - earlier y).
     """
     cdef Concordance result
     cdef Py_ssize_t first = 0, last, i
@@ -88,15 +98,15 @@ cdef inline Concordance sweep(
         for i in range(first, last):
             if (x[i] | y[i]) >= 0:
                 total = sign_sum(tree, y[i])
-                result.score += total
+                result.score += weights[i] * total
                 if by_point:
                     by_point[i] = total
         for i in range(first, last):
             if (x[i] | y[i]) >= 0:
-                insert(tree, y[i])
-                result.untied_x += earlier
-                result.untied_y += stored - tree.nodes[y[i]]
-                tree.nodes[y[i]] += 1
-                stored += 1
+                insert(tree, y[i], weights[i])
+                result.untied_x += weights[i] * earlier
+                result.untied_y += weights[i] * (stored - tree.nodes[y[i]])
+                tree.nodes[y[i]] += weights[i]
+                stored += weights[i]
         first = last
     return result

@@ -42,11 +42,17 @@ def rank(
                 first = last
 
 
-def kendall(const int[:, ::1] ranks, const Py_ssize_t[:, ::1] order, double[:, ::1] tau):
+def kendall(
+    const int[:, ::1] ranks,
+    const Py_ssize_t[:, ::1] order,
+    const double[::1] weights,
+    double[:, ::1] tau,
+):
     """Tau-b of each pair of rows, off the diagonal. It is NaN where either is constant."""
     cdef Py_ssize_t n = ranks.shape[1], i, j
     cdef vector[int] x = vector[int](n), y = vector[int](n)
-    cdef vector[double] storage
+    cdef vector[double] storage, ordered = vector[double](n, 1.0)
+    cdef bint weighted = weights is not None
     cdef SignTree tree
     cdef Concordance pairs
     cdef double spent = 0
@@ -54,17 +60,21 @@ def kendall(const int[:, ::1] ranks, const Py_ssize_t[:, ::1] order, double[:, :
     with nogil:
         for i in range(1, ranks.shape[0]):
             arrange(&ranks[i, 0], &order[i, 0], n, x.data())
+            if weighted:
+                arrange(&weights[0], &order[i, 0], n, ordered.data())
             for j in range(i):
                 arrange(&ranks[j, 0], &order[i, 0], n, y.data())
-                pairs = sweep(&tree, x.data(), y.data(), n, NULL)
+                pairs = sweep(&tree, x.data(), y.data(), ordered.data(), n, NULL)
                 tau[i, j] = tau[j, i] = pairs.score / sqrt(pairs.untied_x * pairs.untied_y)
                 spend(&spent, 10.0 * n)
 
 
-def signs_to_earlier(const int[::1] x, const int[::1] y, double[::1] out):
+def signs_to_earlier(
+    const int[::1] x, const int[::1] y, const double[::1] weights, double[::1] out
+):
     """For ranks sorted by x, either way: each point's sum of sign(y - y of an earlier x)."""
     cdef vector[double] storage
     cdef SignTree tree
     tree.nodes = aligned_doubles(&storage, plan_tree(&tree, x.shape[0]))
     with nogil:
-        sweep(&tree, &x[0], &y[0], x.shape[0], &out[0])
+        sweep(&tree, &x[0], &y[0], &weights[0], x.shape[0], &out[0])

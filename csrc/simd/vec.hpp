@@ -85,6 +85,7 @@ struct Pack {
     }
 
     FASTCOP_INLINE double first() const { return r[0].get(0); }
+    FASTCOP_INLINE double last() const { return r[R - 1].get(Batch::size - 1); }
     FASTCOP_INLINE double sum() const {
         Batch total = r[0];
         FASTCOP_FOR(i, R - 1) total += r[i + 1];

@@ -29,6 +29,7 @@ cdef extern from "simd/vec.hpp" namespace "fastcop" nogil:
         void store(double*)
         void store_some(double*, Py_ssize_t count)
         double first()
+        double last()
         double sum()
         Vec rounded()
         Vec power_of_two()

@@ -31,14 +31,22 @@ cdef inline Vec vec_exp(Vec x) noexcept nogil:
     return result * k.power_of_two()
 
 
-cdef inline Vec vec_expm1(Vec x) noexcept nogil:
-    cdef Vec bounded = fmax(x, -50.0)
-    cdef Vec k = (bounded * M_LOG2E).rounded()
-    cdef Vec scale = k.power_of_two()
-    cdef Vec result = scale * reduced_expm1(bounded, k) + (scale - 1.0)
-    if (x > 707.0).any():
-        return select(x > 707.0, vec_exp(x), result)
+cdef inline Vec expm1_and_exp(Vec x, Vec* plain) noexcept nogil:
+    """exp(x) - 1, and exp(x) for the same price."""
+    cdef Vec k = (x * M_LOG2E).rounded()
+    cdef Vec scale = k.power_of_two(), reduced = reduced_expm1(x, k)
+    cdef Vec result = scale * reduced + (scale - 1.0)
+    cdef Mask extreme = fabs(x) > 707.0
+    plain[0] = scale * reduced + scale
+    if extreme.any():
+        plain[0] = select(extreme, vec_exp(x), plain[0])
+        return select(extreme, plain[0] - 1.0, result)
     return result
+
+
+cdef inline Vec vec_expm1(Vec x) noexcept nogil:
+    cdef Vec plain
+    return expm1_and_exp(x, &plain)
 
 
 cdef inline Vec reduced_log(Vec f, Vec k) noexcept nogil:
@@ -85,12 +93,12 @@ cdef inline Num exp(Num x) noexcept nogil:
 
 
 cdef inline Num expm1(Num x) noexcept nogil:
-    cdef Vec slope
+    cdef Vec f, slope
     if Num is Vec:
         return vec_expm1(x)
     else:
-        slope = vec_exp(x.value)
-        return x.chain(vec_expm1(x.value), slope, slope)
+        f = expm1_and_exp(x.value, &slope)
+        return x.chain(f, slope, slope)
 
 
 cdef inline Num log(Num x) noexcept nogil:

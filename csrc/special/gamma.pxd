@@ -84,7 +84,8 @@ cdef inline Vec chi_squared_log_quantile(const void* context, Vec z) noexcept no
     cdef Vec start = 3.0 * log1p(fmax(cube_root, -0.9))
     if a > 5e4:  # right to 1e-8, where the series would take thousands of terms
         return start
-    return solve(chi_squared_logit, context, log(normal_cdf(z) / normal_cdf(-z)), start)
+    cdef Vec logit = log(normal_cdf(z) / normal_cdf(-z))
+    return solve(chi_squared_logit, context, logit, start, math.INFINITY)
 
 
 cdef inline void prepare_chi_squared(ChiSquared* law, double nu) noexcept nogil:

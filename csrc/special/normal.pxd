@@ -15,11 +15,16 @@ from special.elementary cimport exp, log
 from special.series cimport chebyshev, polynomial
 
 
-cdef inline Vec normal_cdf(Vec x) noexcept nogil:
+cdef inline Vec normal_tail(Vec x) noexcept nogil:
+    """P(Z > |x|)."""
     cdef Vec size = fmin(fabs(x), 40.0)
     cdef Vec inverse = 1.0 / (size + 4.0)
     cdef Vec mills = inverse * polynomial((size - 4.0) * inverse, NORMAL_TAIL, NORMAL_TAIL_TERMS)
-    cdef Vec tail = mills * exp(-0.5 * size * size)
+    return mills * exp(-0.5 * size * size)
+
+
+cdef inline Vec normal_cdf(Vec x) noexcept nogil:
+    cdef Vec tail = normal_tail(x)
     return select(x < 0.0, tail, 1.0 - tail)
 
 
@@ -30,11 +35,15 @@ cdef inline Vec far_quantile_ratio(Vec w) noexcept nogil:
     return select(w < INFINITY, sqrt(w) * series, w)
 
 
-cdef inline Vec normal_quantile(Vec u) noexcept nogil:
+cdef inline Vec normal_score(Vec u, Vec complement) noexcept nogil:
     # In w both tails are one smooth function, and one polynomial serves 99.9% of points.
-    cdef Vec w = -log(4.0 * u * (1.0 - u))
+    cdef Vec w = -log(4.0 * u * complement)
     cdef Vec ratio = polynomial(w - 3.0, NORMAL_QUANTILE, NORMAL_QUANTILE_TERMS)
     cdef Mask far = w > 6.0
     if far.any():
         ratio = select(far, far_quantile_ratio(w), ratio)
     return (2.0 * u - 1.0) * ratio
+
+
+cdef inline Vec normal_quantile(Vec u) noexcept nogil:
+    return normal_score(u, 1.0 - u)

@@ -5,6 +5,7 @@ even where x itself overflows.
 """
 
 from libc cimport math
+from libc.math cimport INFINITY
 
 from optimize.root cimport solve
 from simd.jet cimport Num
@@ -67,7 +68,8 @@ cdef inline Vec student_mass(const Student* law, Vec x, Vec* log_scale) noexcept
     return 2.0 * x * select(square > law.split, inverse * upper / lower, centre)
 
 
-cdef inline Vec student_cdf(const Student* law, Vec x) noexcept nogil:
+cdef inline Vec student_tail(const Student* law, Vec x) noexcept nogil:
+    """P(T > |x|)."""
     cdef double edge = math.exp(<double>LOG_POWER_TAIL)
     cdef Vec size = fabs(x), log_scale
     cdef Mask tail = x * x > law.split
@@ -75,7 +77,12 @@ cdef inline Vec student_cdf(const Student* law, Vec x) noexcept nogil:
     if (size > edge).any():
         log_scale = log_scale - law.nu * log(fmax(size / edge, 1.0))
     mass = mass * exp(log_scale)
-    return select(tail, select(x < 0.0, mass, 1.0 - mass), 0.5 + copysign(mass, x))
+    return select(tail, mass, 0.5 - mass)
+
+
+cdef inline Vec student_cdf(const Student* law, Vec x) noexcept nogil:
+    cdef Vec tail = student_tail(law, x)
+    return select(x < 0.0, tail, 1.0 - tail)
 
 
 cdef inline Vec student_depth(const void* context, Vec log_x, Vec* slope) noexcept nogil:
@@ -97,12 +104,12 @@ cdef inline Vec student_log_size(const Student* law, Vec w) noexcept nogil:
     # Start from nu ln(1 + x^2 / nu) = z^2, with a rough normal score z.
     cdef Vec spread = 1.75 / law.nu * w * w / (1.0 + w)
     cdef Vec start = 0.5 * (spread + log(-law.nu * expm1(-spread)))
-    return solve(student_depth, law, w, start)
+    return solve(student_depth, law, w, start, INFINITY)
 
 
-cdef inline Vec signed_depth(Vec u) noexcept nogil:
+cdef inline Vec signed_depth(Vec u, Vec complement) noexcept nogil:
     """w, negative below the median."""
-    return copysign(log(2.0 * fmin(u, 1.0 - u)), u - 0.5)
+    return copysign(log(2.0 * fmin(u, complement)), u - 0.5)
 
 
 cdef struct StudentQuantile:
@@ -121,7 +128,7 @@ cdef inline void prepare_student_quantile(StudentQuantile* table, double nu) noe
 
 
 cdef inline Vec student_quantile(const StudentQuantile* table, Vec u) noexcept nogil:
-    cdef Vec w = signed_depth(u)
+    cdef Vec w = signed_depth(u, 1.0 - u)
     return w * exp(interpolate(&table.log_ratio, log1p(fabs(w))))
 
 

@@ -7,14 +7,7 @@ from optimize.newton cimport RETRACED, SUMMIT, Point, Problem, maximize
 from optimize.patience cimport spend
 from simd.vec cimport LANES, Vec, padded, vecs_in
 from special.elementary cimport accumulate_log, accumulated_log
-from volatility.likelihood cimport (
-    RETURNS,
-    VARIANCE,
-    Sample,
-    accept_returns,
-    column,
-    log_likelihood,
-)
+from volatility.likelihood cimport RETURNS, VARIANCE, Sample, accept_returns, column, log_likelihood
 from volatility.model cimport (
     FIRST_SHARE,
     MU,

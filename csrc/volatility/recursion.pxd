@@ -5,15 +5,7 @@ Its state is `pending`: what the past already adds to h today, tomorrow and so o
 
 from libc.math cimport NAN, fabs, sqrt
 
-from volatility.model cimport (
-    FIRST_SHARE,
-    MAX_LAGS,
-    MU,
-    OMEGA,
-    Model,
-    first_beta,
-    tilt,
-)
+from volatility.model cimport FIRST_SHARE, MAX_LAGS, MU, OMEGA, Model, first_beta, tilt
 
 
 cdef inline int lag_count(const Model* model) noexcept nogil:

@@ -109,12 +109,16 @@ class Fit(ABC):
         return self.problem is None
 
     @property
+    def _free_count(self) -> int:
+        return len(self.params)
+
+    @property
     def aic(self) -> float:
-        return 2 * len(self.params) - 2 * self.loglik
+        return 2 * self._free_count - 2 * self.loglik
 
     @property
     def bic(self) -> float:
-        return math.log(self.nobs) * len(self.params) - 2 * self.loglik
+        return math.log(self.nobs) * self._free_count - 2 * self.loglik
 
     def summary(self) -> Summary:
         """The estimates and the measures of fit, as text."""

@@ -1,73 +1,113 @@
-"""What every copula and copula fit offers."""
+"""What every copula offers."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn
 
 import numpy as np
 
+from fastcop._core import kernels
 from fastcop._core.errors import as_count, check_size
 from fastcop._core.labels import Names
 from fastcop._core.random import as_generator
-from fastcop._core.results import Fit, FrozenDict
-from fastcop._core.table import Table, read_rows, read_table
-from fastcop._core.types import Data, Floats, Missing, Seed
+from fastcop._core.results import FrozenDict
+from fastcop._core.table import read_rows, read_table
+from fastcop._core.types import Data, Floats, Seed
+from fastcop.copulas import _quadrature
+from fastcop.copulas._sample import EDGE, Sample, check_unit
 
-_EDGE = 2.0**-53  # the gap between 1 and the double below it
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from fastcop.copulas._fit import CopulaFit
+    from fastcop.copulas._likelihood import Likelihood
+
+QUANTITIES = ("pdf", "logpdf", "cdf", "hfunc1", "hfunc2", "hinv1", "hinv2")
+PDF, LOGPDF, CDF, HFUNC1, HFUNC2, HINV1, HINV2 = range(len(QUANTITIES))
+Component = tuple[str, tuple[float, ...], int, float]  # kernel, parameters, rotation, weight
+PlotKind = Literal["contour", "scatter", "tail"]
+
+_TINY = float(np.finfo(float).tiny)
 _BLOCK = 16_384
 
 
 class Copula(ABC):
     """A joint law on the unit cube with uniform margins.
 
+    The methods that take `u` take one point or rows of points, and give NaN for a row with a NaN.
+
     Attributes
     ----------
     dim : int
+    rotation : int
+        In degrees: c90(u, v) = c(v, 1 - u), c180(u, v) = c(1 - u, 1 - v), c270(u, v) = c(1 - v, u).
     names : tuple or None
         The variables' names, if it was fitted to a frame. Frames of points are matched to them.
     """
 
     dim: int
-    names: Names | None
+    rotation: int = 0
+    names: Names | None = None
 
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError(f"A copula cannot be changed. Make a new {type(self).__name__}.")
+    _any_dim: ClassVar[bool] = False
+    _rotations: ClassVar[tuple[int, ...]] = (0,)  # those that add something to the family
 
     @property
     @abstractmethod
     def params(self) -> FrozenDict[str, Any]:
-        """The constructor's arguments: `type(c)(**c.params)` is the same copula."""
+        """The constructor's arguments, other than `rotation` and `dim`."""
 
     @classmethod
     @abstractmethod
     def fit(cls, u: Data) -> "CopulaFit":
         """Estimate the parameters from points of the unit cube."""
 
-    def logpdf(self, u: Data) -> Data:
-        """Log-density at each row of `u`.
+    def pdf(self, u: Data) -> Data:
+        """The density."""
+        return self._evaluate(PDF, u)
 
-        Parameters
-        ----------
-        u : array_like of shape (n, dim)
-            Points of the unit cube; see `pobs`. A row with a NaN gives NaN.
+    def logpdf(self, u: Data) -> Data:
+        """The log-density.
 
         Examples
         --------
-        >>> from fastcop.copulas import StudentT
-        >>> StudentT(0.5, 4).logpdf([[0.2, 0.7]]).round(4)
-        array([-0.4128])
+        >>> from fastcop.copulas import Clayton
+        >>> Clayton(2.0).logpdf([[0.2, 0.7]]).round(4)
+        array([-1.1522])
         """
-        points = self._read_points(u)
-        return points.labels.series(self._logpdf(points.values), "logpdf", copy=False)
+        return self._evaluate(LOGPDF, u)
 
-    def pdf(self, u: Data) -> Data:
-        """Density at each row of `u`."""
-        points = self._read_points(u)
-        values = self._logpdf(points.values)
-        with np.errstate(over="ignore"):
-            return points.labels.series(np.exp(values, out=values), "pdf", copy=False)
+    def cdf(self, u: Data) -> Data:
+        """P(U1 <= u1, U2 <= u2, ...)."""
+        return self._evaluate(CDF, u)
+
+    def hfunc1(self, u: Data) -> Data:
+        """P(U2 <= u2 | U1 = u1)."""
+        return self._evaluate(HFUNC1, u)
+
+    def hfunc2(self, u: Data) -> Data:
+        """P(U1 <= u1 | U2 = u2)."""
+        return self._evaluate(HFUNC2, u)
+
+    def hinv1(self, u: Data) -> Data:
+        """For rows (u1, p), the u2 at which `hfunc1` is p."""
+        return self._evaluate(HINV1, u)
+
+    def hinv2(self, u: Data) -> Data:
+        """For rows (p, u2), the u1 at which `hfunc2` is p."""
+        return self._evaluate(HINV2, u)
+
+    def conditional_mean(self, u1: Data) -> Data:
+        """The copula regression function, E[U2 | U1 = u1], at a number or a series of them."""
+        if self.dim != 2:
+            raise self._two_variables_only("conditional_mean")
+        table = read_table(u1, "u1").aligned(None, 1)
+        check_unit(table)
+        means = _quadrature.conditional_mean(self, table.values[:, 0])
+        if np.isscalar(u1):
+            return float(means[0])
+        return table.labels.series(means, "conditional_mean", copy=False)
 
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
         """`n` independent draws, as the rows of an array, all strictly inside the unit cube."""
@@ -77,142 +117,132 @@ class Copula(ABC):
         u = np.empty((n, self.dim))
         for start in range(0, n, _BLOCK):
             block = u[start : start + _BLOCK]
-            uniforms = generator.random((self._uniforms_per_draw, len(block)))
-            drawn = self._draw(np.maximum(uniforms, _EDGE, out=uniforms))
-            np.clip(drawn.T, np.finfo(float).tiny, 1 - _EDGE, out=block)
+            if self.dim == 2:
+                np.maximum(generator.random(out=block), EDGE, out=block)
+                block[:, 1] = self._values(HINV1, block).clip(_TINY, 1 - EDGE)
+            else:
+                uniforms = generator.random((self._uniforms_per_draw, len(block)))
+                drawn = self._draw(np.maximum(uniforms, EDGE, out=uniforms))
+                block[:] = drawn.clip(_TINY, 1 - EDGE, out=drawn).T
         return u
+
+    @property
+    def tau(self) -> Any:
+        """Kendall's tau."""
+        return _quadrature.kendall_tau(self._pair)
+
+    @property
+    def spearman_rho(self) -> Any:
+        """Spearman's rho."""
+        return _quadrature.spearman_rho(self._pair)
+
+    @property
+    @abstractmethod
+    def tail_dependence(self) -> tuple[Any, Any]:
+        """Lower and upper: the limits of P(U2 is that extreme | U1 is)."""
+
+    def plot(self, ax: "Axes | None" = None, *, kind: PlotKind = "contour") -> "Axes":
+        """Draw the first two variables.
+
+        Parameters
+        ----------
+        kind : {"contour", "scatter", "tail"}
+            The density with normal margins; 2,000 draws; or the tail concentration, which is
+            P(U2 <= q | U1 <= q) below q = 1/2 and P(U2 > q | U1 > q) above.
+        """
+        from fastcop.copulas._plots import plot_copula
+
+        return plot_copula(self, kind, ax, None)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"A copula cannot be changed. Make a new {type(self).__name__}.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_kernel"}
+
+    @property
+    @abstractmethod
+    def _components(self) -> list[Component]:
+        """What the bivariate kernel is made from."""
+
+    @property
+    @abstractmethod
+    def _pair(self) -> "Copula":
+        """The copula of the first two variables."""
 
     @property
     @abstractmethod
     def _estimates(self) -> dict[str, float]:
         """Every parameter as a named number."""
 
+    @classmethod
+    def _likelihood(cls, sample: Sample, rotation: int) -> "Likelihood":
+        raise TypeError(f"{cls.__name__} cannot be a component of a mixture.")
+
     @property
-    @abstractmethod
-    def _uniforms_per_draw(self) -> int: ...
+    def _free_count(self) -> int:
+        return len(self._estimates)
 
-    @abstractmethod
-    def _logpdf(self, u: Floats) -> Floats: ...
+    @property
+    def _label(self) -> str:
+        return type(self).__name__ + (f" {self.rotation}" if self.rotation else "")
 
-    @abstractmethod
+    def _ridges(self, u1: Floats) -> list[Floats]:
+        """The values of u2 near which hfunc1 may be steep or have a corner."""
+        return [self._values(HINV1, np.column_stack([u1, np.full(len(u1), 0.5)]))]
+
+    @cached_property
+    def _kernel(self) -> Callable[[int, Data], Floats | None]:
+        if self.dim != 2:
+            return lambda quantity, u: None
+        return kernels.bivariate.Kernel(self._components).evaluate  # type: ignore[no-any-return]
+
+    def _evaluate(self, quantity: int, u: Data) -> Data:
+        values = self._kernel(quantity, u)  # None unless u is a clean array
+        if values is not None:
+            return values
+        points = read_rows(u, "u", self.dim).aligned(self.names, self.dim)
+        check_unit(points)
+        values = self._values(quantity, points.values)
+        return points.labels.series(values, QUANTITIES[quantity], copy=False)
+
+    def _values(self, quantity: int, u: Floats) -> Floats:
+        """At points that are known to be valid."""
+        if (values := self._kernel(quantity, u)) is not None:
+            return values
+        if quantity == CDF:
+            return self._joint_cdf(u)
+        if quantity > CDF:
+            raise self._two_variables_only(QUANTITIES[quantity])
+        values = self._joint_logpdf(u)
+        with np.errstate(over="ignore"):
+            return np.exp(values, out=values) if quantity == PDF else values
+
+    def _logpdf(self, u: Floats) -> Floats:
+        return self._values(LOGPDF, u)
+
+    def _joint_logpdf(self, u: Floats) -> Floats:
+        """Beyond two variables."""
+        raise self._two_variables_only("logpdf")
+
+    def _joint_cdf(self, u: Floats) -> Floats:
+        raise self._two_variables_only("cdf")
+
+    def _two_variables_only(self, what: str) -> ValueError:
+        return ValueError(f"{what} needs a copula of two variables, but this has {self.dim}.")
+
+    @property
+    def _uniforms_per_draw(self) -> int:
+        return self.dim
+
     def _draw(self, uniforms: Floats) -> Floats:
         """Draws from independent uniforms, which it overwrites. Each row is a variable."""
+        uniforms[1] = self._values(HINV1, uniforms.T)
+        return uniforms
 
-    @abstractmethod
     def _draw_student(self, uniforms: Floats, nu: Floats) -> Floats:
         """The same draws, with variable j on the scale of a t(nu[j]) law."""
-
-    def _read_points(self, u: Data) -> Table:
-        points = read_rows(u, "u", self.dim).aligned(self.names, self.dim)
-        _check_unit(points)
-        return points
-
-
-def _check_unit(u: Table) -> None:
-    if len(u) and not (u.values.min() >= 0 and u.values.max() <= 1):
-        u.refuse(
-            (u.values < 0) | (u.values > 1), "it must be in [0, 1]. pobs turns data into ranks."
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """Points to fit: complete rows, strictly inside the unit cube."""
-
-    u: Floats
-    names: Names | None
-    dropped: int
-    moved: int
-
-    @classmethod
-    def read(cls, u: Data, missing: Missing) -> "Sample":
-        table = read_table(u, "u")
-        if table.width < 2:
-            raise ValueError("u needs a column for each variable, and at least two.")
-        _check_unit(table)
-        values = table.values
-        if table.count_missing(missing):
-            values = values[~np.isnan(values).any(axis=1)]
-        if len(values) < 3:
-            raise ValueError(f"u has {len(values)} complete rows, but a fit needs at least 3.")
-        inside = np.minimum(values, 1 - _EDGE)
-        inside[inside == 0] = _EDGE
-        moved = int(np.count_nonzero(inside != values))
-        return cls(inside, table.labels.names, len(table) - len(values), moved)
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class CopulaFit(Fit):
-    """A fitted copula.
-
-    Attributes
-    ----------
-    copula : Copula
-    method : str
-    moved : int
-        How many values of exactly 0 or 1 were moved just inside the unit interval.
-    """
-
-    copula: Copula
-    method: str
-    moved: int
-    _at_bounds: tuple[str, ...]
-    _std_errors: Callable[[], Floats]
-
-    @property
-    def params(self) -> FrozenDict[str, float]:
-        return FrozenDict(self.copula._estimates)
-
-    @property
-    def at_bounds(self) -> tuple[str, ...]:
-        return self._at_bounds
-
-    @property
-    def _title(self) -> str:
-        return (
-            f"{type(self.copula).__name__} copula of {self.copula.dim} variables by {self.method}"
-        )
-
-    def _compute_std_errors(self) -> Floats:
-        return self._std_errors()
-
-    def _notes(self) -> list[str]:
-        moved = [f"{self.moved:,} values of 0 or 1 were moved just inside."] if self.moved else []
-        return [*moved, *super()._notes()]
-
-
-@dataclass(frozen=True, init=False)
-class Spec:
-    """A family with the options of its `fit`, for models that refit it.
-
-    Examples
-    --------
-    >>> from fastcop.copulas import StudentT
-    >>> Spec(StudentT, method="itau")
-    Spec(StudentT, method='itau')
-    """
-
-    family: type[Copula]
-    options: FrozenDict[str, Any]
-
-    def __init__(self, family: type[Copula], **options: Any) -> None:
-        if not (isinstance(family, type) and issubclass(family, Copula)) or inspect.isabstract(
-            family
-        ):
-            raise TypeError(
-                f"The copula is {family!r}, but it must be a family to fit, such as "
-                "copulas.StudentT without parentheses."
-            )
-        known = list(inspect.signature(family.fit).parameters)[1:]
-        if unknown := options.keys() - known:
-            raise TypeError(
-                f"{family.__name__}.fit has no option {unknown.pop()!r}; it has {known}."
-            )
-        self.__dict__.update(family=family, options=FrozenDict(options))
-
-    def fit(self, u: Data) -> CopulaFit:
-        return self.family.fit(u, **self.options)
-
-    def __repr__(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return f"Spec({self.family.__name__}{options})"
+        drawn = self._draw(uniforms)
+        for row, degrees in zip(drawn.clip(_TINY, 1 - EDGE, out=drawn), nu, strict=True):
+            kernels.special.evaluate(kernels.special.Function.QUANTILE, row, degrees)
+        return drawn

@@ -2,24 +2,28 @@
 
 import math
 from functools import partial
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from fastcop._core import kernels
-from fastcop._core.errors import as_count, as_number, check_choice, warn_unconverged
+from fastcop._core.errors import as_count, as_number, check_choice
 from fastcop._core.labels import Names
 from fastcop._core.results import FrozenDict
 from fastcop._core.types import Data, Floats, Missing
-from fastcop.copulas._base import Copula, CopulaFit, Sample
+from fastcop.copulas._base import Component, Copula
 from fastcop.copulas._correlation import read_correlation
 from fastcop.copulas._elliptical_errors import std_errors
 from fastcop.copulas._elliptical_fit import LEAST_NU, MOST_NU, estimate
+from fastcop.copulas._fit import CopulaFit, CovType, Method, check_options
+from fastcop.copulas._likelihood import ByDifferences, Likelihood
+from fastcop.copulas._sample import Sample
 
 
 class Elliptical(Copula):
     """The copula of a multivariate t law, or of its limit, the normal."""
 
+    _any_dim = True
     _has_nu: ClassVar[bool]
     _correlation: Floats
     _factor: Floats
@@ -41,9 +45,9 @@ class Elliptical(Copula):
         return self._correlation.copy()
 
     @property
-    def rho(self) -> float | Floats:
+    def rho(self) -> Any:
         """The correlation: a number in two dimensions, else the matrix."""
-        return float(self._correlation[0, 1]) if self.dim == 2 else self.correlation
+        return self._number_or_matrix(self.correlation)
 
     @property
     def params(self) -> FrozenDict[str, Any]:
@@ -54,8 +58,9 @@ class Elliptical(Copula):
         cls,
         u: Data,
         *,
-        method: Literal["ml", "itau"] = "ml",
-        cov_type: Literal["rank", "classical"] = "rank",
+        method: Method = "ml",
+        weights: Data = None,
+        cov_type: CovType = "rank",
         missing: Missing = "raise",
     ) -> CopulaFit:
         """Estimate the correlations, and nu for a t copula (from 0.5 to 1,000).
@@ -64,8 +69,11 @@ class Elliptical(Copula):
         ----------
         u : array_like of shape (n, dim)
             Points of the unit cube; see `pobs`. Only complete rows are used.
-        method : {"ml", "itau"}
-            Maximum likelihood; or rho = sin(pi tau / 2), and then nu by likelihood.
+        method : {"ml", "itau", "irho"}
+            Maximum likelihood; rho = sin(pi tau / 2), and then nu by likelihood; or, for the
+            Gaussian only, rho from Spearman's.
+        weights : array_like of shape (n,), optional
+            The rows' relative weights.
         cov_type : {"rank", "classical"}
             "rank" allows for `u` being ranks. "classical" takes the margins as known.
         missing : {"raise", "drop"}
@@ -78,25 +86,85 @@ class Elliptical(Copula):
         >>> round(fitted.rho, 1), round(fitted.nu)
         (0.6, 4)
         """
-        check_choice("method", method, ("ml", "itau"))
-        check_choice("cov_type", cov_type, ("rank", "classical"))
-        sample = Sample.read(u, missing)
-        as_count("The number of columns of u", sample.u.shape[1], 2, 2000)
+        check_options(method, cov_type)
+        if cls._has_nu:  # Spearman's rho depends on nu as well
+            check_choice("method", method, ("ml", "itau"))
+        sample = Sample.read(u, weights, missing)
+        as_count("The number of columns of u", sample.dim, 2, 2000)
         correlation, nu, loglik, problem = estimate(sample, cls._has_nu, method)
-        copula = cls.__new__(cls)._set(correlation, nu, sample.names)
-        warn_unconverged(problem)
-        return CopulaFit(
-            copula=copula,
+        return CopulaFit.of(
+            cls.__new__(cls)._set(correlation, nu, sample.names),
+            sample,
             method=method,
-            loglik=float(copula._logpdf(sample.u).sum()) if loglik is None else loglik,
-            nobs=len(sample.u),
-            dropped=sample.dropped,
-            moved=sample.moved,
-            problem=problem,
             cov_type=cov_type,
-            _at_bounds=("nu",) if nu in (LEAST_NU, MOST_NU) else (),
-            _std_errors=partial(std_errors, sample.u, correlation, nu, method, cov_type),
+            loglik=loglik,
+            problem=problem,
+            at_bounds=("nu",) if nu in (LEAST_NU, MOST_NU) else (),
+            std_errors=partial(std_errors, sample, correlation, nu, method, cov_type),
         )
+
+    @classmethod
+    def from_tau(cls, tau: float, **others: float) -> Self:
+        """The bivariate copula with this Kendall's tau. A t copula also needs `nu`."""
+        if not -1 < as_number("tau", tau) < 1:
+            raise ValueError(f"tau is {tau}, but it must be in (-1, 1).")
+        arguments: dict[str, Any] = {"rho": math.sin(math.pi * tau / 2), **others}
+        return cls(**arguments)
+
+    @property
+    def tau(self) -> Any:
+        """Kendall's tau: a number in two dimensions, else the matrix."""
+        return self._number_or_matrix(2 / np.pi * np.arcsin(self._correlation))
+
+    @property
+    def spearman_rho(self) -> Any:
+        """Spearman's rho: a number in two dimensions, else the matrix."""
+        if math.isinf(self._nu):
+            return self._number_or_matrix(6 / np.pi * np.arcsin(self._correlation / 2))
+        if self.dim == 2:
+            return super().spearman_rho
+        matrix = np.zeros((self.dim, self.dim))
+        for i, j in zip(*np.triu_indices(self.dim, 1), strict=True):
+            matrix[i, j] = StudentT(self._correlation[i, j], self._nu).spearman_rho
+        return matrix + matrix.T + np.eye(self.dim)
+
+    @property
+    def tail_dependence(self) -> tuple[Any, Any]:
+        """Lower and upper, which are equal: numbers in two dimensions, else matrices."""
+        rho, nu = self._correlation, min(self._nu, 1e280)
+        values = -np.sqrt((nu + 1) * (1 - rho) / (1 + rho))
+        kernels.special.evaluate(kernels.special.Function.CDF, values.reshape(-1), self._nu + 1)
+        return self._number_or_matrix(2 * values), self._number_or_matrix(2 * values)
+
+    def _number_or_matrix(self, matrix: Floats) -> Any:
+        return float(matrix[0, 1]) if self.dim == 2 else matrix
+
+    @classmethod
+    def _likelihood(cls, sample: Sample, rotation: int) -> Likelihood:
+        """By rho and 1 / nu."""
+        if sample.dim > 2:
+            raise ValueError(f"A mixture can hold a {cls.__name__} copula of two variables only.")
+        size = 1 + cls._has_nu
+        return ByDifferences(
+            sample.u,
+            cls._from_vector,
+            np.array([-0.9999, 1 / MOST_NU])[:size],
+            np.array([0.9999, 1 / LEAST_NU])[:size],
+            lambda tau: [np.array([0.9999 * math.sin(math.pi * tau / 2), 0.2])[:size]],
+        )
+
+    @classmethod
+    def _from_vector(cls, x: Floats) -> Self:
+        nu = 1 / float(x[1]) if cls._has_nu else math.inf
+        return cls.__new__(cls)._set(np.array([[1, x[0]], [x[0], 1]]), nu, None)
+
+    @property
+    def _pair(self) -> Self:
+        return type(self).__new__(type(self))._set(self._correlation[:2, :2], self._nu, None)
+
+    @property
+    def _components(self) -> list[Component]:
+        return [("Elliptical", (self._correlation[0, 1], self._nu), 0, 1.0)]
 
     @property
     def _estimates(self) -> dict[str, float]:
@@ -115,7 +183,7 @@ class Elliptical(Copula):
     def _uniforms_per_draw(self) -> int:
         return self.dim + math.isfinite(self._nu)
 
-    def _logpdf(self, u: Floats) -> Floats:
+    def _joint_logpdf(self, u: Floats) -> Floats:
         out = np.empty(len(u))
         kernels.copulas.elliptical_logpdf(u, self._factor, self._nu, out)
         return out

@@ -1,6 +1,7 @@
 """Standard errors of the Gaussian and t copulas, from each observation's influence.
 
-The parameters here are the correlations above the diagonal, row by row, and then 1 / nu.
+The parameters here are the correlations above the diagonal, row by row, and then 1 / nu. `mass` is
+the observations' weights.
 """
 
 import math
@@ -12,13 +13,17 @@ from fastcop._core import kernels
 from fastcop._core.types import Floats
 from fastcop.copulas._elliptical_fit import LEAST_NU, MOST_NU
 from fastcop.copulas._rank_correction import rank_correction
-from fastcop.copulas._ranks import tau_influence
+from fastcop.copulas._ranks import rho_influence, tau_influence
+from fastcop.copulas._sample import Sample
 
 _STEP = 2e-4  # in 1 / nu
 _MOST_COLUMNS, _MOST_SCORES = 100, 10**8
 
 
-def std_errors(u: Floats, correlation: Floats, nu: float, method: str, cov_type: str) -> Floats:
+def std_errors(
+    sample: Sample, correlation: Floats, nu: float, method: str, cov_type: str
+) -> Floats:
+    u, mass = sample.u, sample.weights
     n, dim = u.shape
     pairs = dim * (dim - 1) // 2
     if dim > _MOST_COLUMNS or n * pairs > _MOST_SCORES:
@@ -27,17 +32,20 @@ def std_errors(u: Floats, correlation: Floats, nu: float, method: str, cov_type:
             f"times pairs, but this fit has {dim} columns and {n:,} rows. Read fit.params alone."
         )
     free_nu = LEAST_NU < nu < MOST_NU
-    scores = partial(_scores, correlation=correlation, nu=nu, free_nu=free_nu)
-    information = _information(u, correlation, nu, free_nu)
-    if method == "ml" and cov_type == "classical":
+    scores = partial(_scores, mass=mass, correlation=correlation, nu=nu, free_nu=free_nu)
+    information = _information(u, mass, correlation, nu, free_nu)
+    if method == "ml" and cov_type == "classical" and not sample.weighted:
         variances = np.diag(np.linalg.inv(information))
     else:
         terms = scores(u) + (rank_correction(u, scores) if cov_type == "rank" else 0)
         if method == "ml":
             influence = np.linalg.solve(information, terms.T).T
         else:
-            slope = np.pi / 2 * np.sqrt(1 - correlation[np.triu_indices(dim, 1)] ** 2)
-            influence = slope * tau_influence(np.ascontiguousarray(u.T)) / n
+            rho = correlation[np.triu_indices(dim, 1)]
+            if method == "itau":
+                influence = np.pi / 2 * np.sqrt(1 - rho**2) * tau_influence(sample.series, mass) / n
+            else:
+                influence = np.pi / 6 * np.sqrt(4 - rho**2) * rho_influence(sample.series, mass) / n
             if free_nu:
                 of_nu = (terms[:, -1] - influence @ information[-1, :-1]) / information[-1, -1]
                 influence = np.column_stack([influence, of_nu])
@@ -65,17 +73,17 @@ def _logpdf_about(u: Floats, correlation: Floats, nu: float, steps: int) -> Floa
     return out
 
 
-def _scores(u: Floats, correlation: Floats, nu: float, free_nu: bool) -> Floats:
+def _scores(u: Floats, mass: Floats, correlation: Floats, nu: float, free_nu: bool) -> Floats:
     precision, y, weights = _pulls(u, correlation, nu)
     a, b = np.triu_indices(len(correlation), 1)
     scores: Floats = (weights[:, None] * y)[:, a] * y[:, b] - precision[a, b]
-    if not free_nu:
-        return scores
-    change = _logpdf_about(u, correlation, nu, 1) - _logpdf_about(u, correlation, nu, -1)
-    return np.column_stack([scores, change / (2 * _STEP)])
+    if free_nu:
+        change = _logpdf_about(u, correlation, nu, 1) - _logpdf_about(u, correlation, nu, -1)
+        scores = np.column_stack([scores, change / (2 * _STEP)])
+    return mass[:, None] * scores
 
 
-def _information(u: Floats, correlation: Floats, nu: float, free_nu: bool) -> Floats:
+def _information(u: Floats, mass: Floats, correlation: Floats, nu: float, free_nu: bool) -> Floats:
     """Minus the Hessian of the log-likelihood."""
     precision, y, weights = _pulls(u, correlation, nu)
     n, dim = u.shape
@@ -84,17 +92,17 @@ def _information(u: Floats, correlation: Floats, nu: float, free_nu: bool) -> Fl
     def paired(left: Floats, right: Floats) -> Floats:
         return left[np.ix_(a, a)] * right[np.ix_(b, b)] + left[np.ix_(a, b)] * right[np.ix_(b, a)]
 
-    scatter = (weights[:, None] * y).T @ y
-    products = weights[:, None] * y[:, a] * y[:, b]
+    scatter = ((mass * weights)[:, None] * y).T @ y
+    products = (np.sqrt(mass) * weights)[:, None] * y[:, a] * y[:, b]
     block: Floats = paired(precision, scatter - n * precision) + paired(scatter, precision)
     block -= 2 / (nu + dim) * products.T @ products
     if not free_nu:
         return block
     below, above = (
-        _scores(u, correlation, 1 / (1 / nu + step), free_nu=False).sum(axis=0)
+        _scores(u, mass, correlation, 1 / (1 / nu + step), free_nu=False).sum(axis=0)
         for step in (-_STEP, _STEP)
     )
     cross = (below - above) / (2 * _STEP)
-    heights = [_logpdf_about(u, correlation, nu, steps).sum() for steps in (-1, 0, 1)]
+    heights = [mass @ _logpdf_about(u, correlation, nu, steps) for steps in (-1, 0, 1)]
     own = -np.diff(heights, 2) / _STEP**2
     return np.block([[block, cross[:, None]], [cross, own]])

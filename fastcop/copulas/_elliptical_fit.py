@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from fastcop._core import kernels
 from fastcop._core.types import Floats
-from fastcop.copulas._base import Sample
 from fastcop.copulas._correlation import LEAST_EIGENVALUE, nearest_correlation
-from fastcop.copulas._ranks import tau_matrix
+from fastcop.copulas._ranks import rho_matrix, tau_matrix
+from fastcop.copulas._sample import Sample
 
 LEAST_NU, MOST_NU = 0.5, 1000.0
 _FIRST_NU = 9.0
@@ -26,29 +26,37 @@ class Estimate(NamedTuple):
 
 def estimate(sample: Sample, has_nu: bool, method: str) -> Estimate:
     n, dim = sample.u.shape
-    if method == "ml" and n > dim and (result := _climb(sample.u, None, has_nu)):
+    if method == "ml" and n > dim and (result := _climb(sample.u, sample.weights, None, has_nu)):
         return result
-    tau = tau_matrix(np.ascontiguousarray(sample.u.T))
+    tau = tau_matrix(sample.series, sample.weights)
     constant = np.ptp(sample.u, axis=0) == 0
     original = (np.abs(tau) > 1 - 1e-12).argmax(axis=0)  # the first column that each one repeats
     if constant.any() or (original != np.arange(dim)).any():
         return _estimate_distinct(sample, has_nu, method, tau, constant, original)
-    correlation = np.sin(np.pi / 2 * tau)
+    if method == "irho":
+        correlation = 2 * np.sin(np.pi / 6 * rho_matrix(sample.series, sample.weights))
+        np.fill_diagonal(correlation, 1)
+    else:
+        correlation = np.sin(np.pi / 2 * tau)
     definite = np.linalg.eigvalsh(correlation)[0] >= LEAST_EIGENVALUE
-    if method == "itau" and definite and (result := _climb(sample.u, correlation, has_nu)):
+    if (
+        method != "ml"
+        and definite
+        and (result := _climb(sample.u, sample.weights, correlation, has_nu))
+    ):
         return result
     if n <= dim:
         cause = f"there are {dim} columns and only {n} rows"
-    elif method == "itau":
-        cause = "sin(pi tau / 2) is not positive definite"
+    elif method != "ml":
+        cause = "the matrix implied by the rank correlations is not positive definite"
     else:
         cause = "ties or collinear columns leave the likelihood without a maximum"
     repair = "" if definite else ", repaired to the nearest positive definite matrix"
     return Estimate(
         correlation if definite else nearest_correlation(correlation),
-        _nu_of_pairs(sample.u, correlation) if has_nu else math.inf,
+        _nu_of_pairs(sample, correlation) if has_nu else math.inf,
         None,
-        f"The copula fit is degenerate: {cause}. Its correlations come from Kendall's tau{repair}.",
+        f"The copula fit is degenerate: {cause}. Its correlations come from the ranks{repair}.",
     )
 
 
@@ -80,20 +88,22 @@ def _estimate_distinct(
     return Estimate(correlation, nu, None, f"{message} {problem or ''}".strip())
 
 
-def _climb(u: Floats, fixed_correlation: Floats | None, has_nu: bool) -> Estimate | None:
+def _climb(
+    u: Floats, weights: Floats, fixed_correlation: Floats | None, has_nu: bool
+) -> Estimate | None:
     free = fixed_correlation is None
     correlation = np.eye(u.shape[1]) if fixed_correlation is None else fixed_correlation
     nu, loglik, converged = kernels.copulas.elliptical_estimate(
-        u, correlation, free, _FIRST_NU if has_nu else math.inf, LEAST_NU, MOST_NU
+        u, weights, correlation, free, _FIRST_NU if has_nu else math.inf, LEAST_NU, MOST_NU
     )
     return Estimate(correlation, nu, loglik) if converged else None
 
 
-def _nu_of_pairs(u: Floats, correlation: Floats) -> float:
+def _nu_of_pairs(sample: Sample, correlation: Floats) -> float:
     """The median nu of neighbouring columns: a singular matrix would wreck the joint likelihood."""
-    pairs = [[j, j + 1] for j in range(u.shape[1] - 1)]
+    pairs = [[j, j + 1] for j in range(len(correlation) - 1)]
     fits = [
-        _climb(u[:, pair], correlation[np.ix_(pair, pair)], has_nu=True)
+        _climb(sample.u[:, pair], sample.weights, correlation[np.ix_(pair, pair)], has_nu=True)
         for pair in pairs
         if abs(correlation[pair[0], pair[1]]) < 1 - LEAST_EIGENVALUE
     ]

@@ -7,6 +7,7 @@ from fastcop._core import kernels
 from fastcop._core.errors import check_size
 from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing
+from fastcop.copulas._rank_correction import rank_correction
 
 
 def pobs(x: Data) -> Data:
@@ -55,29 +56,63 @@ def scaled_ranks(series: Floats) -> Floats:
     return u
 
 
-def tau_matrix(series: Floats) -> Floats:
-    """Between the rows."""
+def tau_matrix(series: Floats, weights: Floats | None = None) -> Floats:
+    """Between the rows. A pair of observations counts the product of their weights."""
     tau = np.eye(len(series))
-    kernels.ranks.kendall(*_lowest_ranks(series), tau)
+    kernels.ranks.kendall(*_lowest_ranks(series), weights, tau)
     return tau
 
 
-def tau_influence(series: Floats) -> Floats:
+def tau_influence(series: Floats, weights: Floats) -> Floats:
     """Each observation's influence on each pair's tau, in the order of `np.triu_indices`."""
     ranks, order = _lowest_ranks(series)
     n = series.shape[1]
     first, second = np.triu_indices(len(series), 1)
-    concordance = np.zeros((len(first), n))
-    signs = np.empty(n)
+    concordance, signs = np.zeros((len(first), n)), np.empty(n)
     for out, i, j in zip(concordance, first, second, strict=True):
         for way in (1, -1):
             rows = order[i, ::way]
-            kernels.ranks.signs_to_earlier(ranks[i, rows], ranks[j, rows], signs)
+            kernels.ranks.signs_to_earlier(ranks[i, rows], ranks[j, rows], weights[rows], signs)
             out[rows] += way * signs
     untied = 2 * ranks.mean(axis=1)  # how many of the others an observation is not tied with
     concordance /= np.sqrt(untied[first] * untied[second])[:, None]
-    concordance -= concordance.mean(axis=1, keepdims=True)
-    return 2 * concordance.T
+    return _centred(2 * concordance.T, weights)
+
+
+def rho_matrix(series: Floats, weights: Floats) -> Floats:
+    """Spearman's rho between the rows."""
+    covariance = np.cov(_weighted_ranks(series, weights), aweights=weights)
+    scale = np.sqrt(np.diag(covariance))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        rho: Floats = np.clip(covariance / np.outer(scale, scale), -1, 1)
+    np.fill_diagonal(rho, 1)
+    return rho
+
+
+def rho_influence(series: Floats, weights: Floats) -> Floats:
+    """As `tau_influence`, for Spearman's rho."""
+    first, second = np.triu_indices(len(series), 1)
+    u = _weighted_ranks(series, weights).T
+
+    def products(points: Floats) -> Floats:
+        return 12 * points[:, first] * points[:, second]
+
+    correction = rank_correction(u, lambda points: weights[:, None] * products(points))
+    return _centred(products(u) + correction, weights)
+
+
+def _centred(effects: Floats, weights: Floats) -> Floats:
+    centred: Floats = weights[:, None] * (effects - np.average(effects, axis=0, weights=weights))
+    return centred
+
+
+def _weighted_ranks(series: Floats, weights: Floats) -> Floats:
+    """The share of the weight below each value, and half of that tied with it."""
+    ranks = np.empty(series.shape)
+    for out, lowest in zip(ranks, _lowest_ranks(series)[0], strict=True):
+        mass = np.bincount(lowest, weights) / weights.sum()
+        out[:] = (np.cumsum(mass) - mass / 2)[lowest]
+    return ranks
 
 
 def _lowest_ranks(series: Floats) -> tuple[NDArray[np.intc], NDArray[np.intp]]:

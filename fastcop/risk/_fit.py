@@ -211,6 +211,10 @@ class CopulaGARCHFit(Fit):
         return [*parts, ("copula", self.copula_fit)] if self.copula_fit else parts
 
     @property
+    def _free_count(self) -> int:
+        return sum(fit._free_count for _, fit in self._parts)
+
+    @property
     def _title(self) -> str:
         return f"CopulaGARCH of {len(self.margins)} assets: {self.model._title}"
 

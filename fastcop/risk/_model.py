@@ -11,7 +11,7 @@ from fastcop._core.history import Clock
 from fastcop._core.labels import Labels, Names
 from fastcop._core.table import Table, read_table
 from fastcop._core.types import Data, Floats, Missing
-from fastcop.copulas import Copula, CopulaFit, Gaussian, Spec, StudentT
+from fastcop.copulas import Copula, CopulaFit, Independence, Spec, StudentT
 from fastcop.copulas._ranks import scaled_ranks
 from fastcop.risk._fit import CopulaGARCHFit, Margins
 from fastcop.risk._inputs import LEAST_DAYS, check_overlap, check_returns
@@ -30,6 +30,7 @@ class CopulaGARCH:
     ----------
     margins : VolatilityModel
     copula : a copula family, or a Spec
+        Unless a Spec gives the rotation, it is chosen by likelihood.
     returns : {"simple", "log"}
         What the data hold, as decimals. VaR and ES are always of simple returns.
     max_move : float
@@ -58,7 +59,10 @@ class CopulaGARCH:
         check_choice("returns", self.returns, ("simple", "log"))
         if not 1 < as_number("max_move", self.max_move) < math.inf:
             raise ValueError(f"max_move is {self.max_move}, but it must be finite and above 1.")
-        self.__dict__["_spec"] = self.copula if isinstance(self.copula, Spec) else Spec(self.copula)
+        spec = self.copula if isinstance(self.copula, Spec) else Spec(self.copula)
+        if spec.family._rotations[1:]:  # losses cluster in the lower tail, wherever the family's is
+            spec = Spec(spec.family, **{"rotation": "auto"} | spec.options)
+        self.__dict__["_spec"] = spec
 
     def fit(self, returns: Data, *, missing: Missing = "raise") -> CopulaGARCHFit:
         """Fit the margins and the copula.
@@ -119,7 +123,7 @@ class CopulaGARCH:
             theta[j] = layout.ewma(float(np.nanmedian(series[j])))
         filtered = filter_from_start(layout, theta, series)
         copula_fit = self._fit_copula(filtered.shocks, names) if len(series) > 1 else None
-        copula = copula_fit.copula if copula_fit else Gaussian([[1.0]])
+        copula = copula_fit.copula if copula_fit else Independence(dim=1)
         market = Market(filtered.filters, copula, self.returns == "log", self.max_move)
         return market, filtered, copula_fit
 
@@ -136,7 +140,7 @@ class CopulaGARCH:
         return f"{self.margins._title}; {self._spec.family.__name__} copula"
 
     def __repr__(self) -> str:
-        copula = self._spec if self._spec.options else self._spec.family.__name__
+        copula = self.copula if isinstance(self.copula, Spec) else self.copula.__name__
         return (
             f"CopulaGARCH(margins={self.margins!r}, copula={copula}, returns={self.returns!r}, "
             f"max_move={self.max_move:g})"

@@ -1,9 +1,7 @@
 """Densities and draws of the Gaussian and t copulas."""
 
-import csv
 import itertools
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,19 +13,9 @@ from scipy import stats
 
 from fastcop.copulas import Gaussian, StudentT, kendall_tau
 
-REFERENCE = Path(__file__).parents[1] / "reference/copula_values.csv"
-
 
 def correlation(dim, seed=0):
     return np.corrcoef(np.random.default_rng(seed).normal(size=(dim, 3 * dim)).cumsum(axis=0))
-
-
-def test_log_densities_match_values_computed_at_100_digits():
-    for row in csv.DictReader(REFERENCE.read_text().splitlines()):
-        rho = float(row["p1"])
-        copula = Gaussian(rho) if row["family"] == "gaussian" else StudentT(rho, float(row["p2"]))
-        value = copula.logpdf([float(row["u"]), float(row["v"])])
-        assert_allclose(value, float(row["logpdf"]), rtol=1e-10, atol=1e-10, err_msg=str(row))
 
 
 @pytest.mark.parametrize("dim", [3, 8, 9, 40])

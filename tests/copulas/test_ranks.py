@@ -42,7 +42,9 @@ def test_tau_equals_scipys_at_every_depth_of_the_tree(n):
 def test_each_observations_influence_on_tau():
     x = np.random.default_rng(0).normal(size=(2, 70)).cumsum(axis=0)
     agreement = np.sign(x[:, :, None] - x[:, None]).prod(axis=0).sum(axis=1) / 69
-    assert_allclose(tau_influence(x)[:, 0], 2 * (agreement - agreement.mean()), atol=1e-14)
+    assert_allclose(
+        tau_influence(x, np.ones(70))[:, 0], 2 * (agreement - agreement.mean()), atol=1e-14
+    )
 
 
 def test_names_carry_through(stocks):

@@ -9,9 +9,10 @@ from scipy import stats
 
 from benchmarks import peers
 from fastcop import ConvergenceWarning
-from fastcop.copulas import Gaussian, Spec, StudentT
+from fastcop.copulas import Gaussian, Gumbel, Independence, Mixture, Spec, StudentT
 from fastcop.risk import CopulaGARCH
 from fastcop.volatility import GARCH, GJR
+from tests.copulas.catalogue import FAMILIES
 from tests.simulation import StudentMarket, unit_t_risk
 
 NAMES = ["JPM", "XOM", "KO", "AAPL"]
@@ -233,3 +234,21 @@ def test_a_late_listing_and_a_halt_cost_only_their_own_rows(returns):
 def test_bad_requests_are_refused_with_the_cause(fit, options, message):
     with pytest.raises(ValueError, match=message):
         fit.forecast(**{"weights": WEIGHTS} | options)
+
+
+@pytest.mark.parametrize("family", [*FAMILIES.values(), Independence, Mixture])
+def test_every_family_drives_the_scenarios(family, returns):
+    assets = 3 if family._any_dim else 2
+    fit = CopulaGARCH(copula=family).fit(returns.iloc[:, :assets])
+    scenarios = fit.simulate(2**15, rng=0)[:, 0]
+    assert_allclose(stats.kendalltau(*scenarios.T[:2]).statistic, fit.copula._pair.tau, atol=0.01)
+    margin = fit.margins[1]
+    var = unit_t_risk(margin.params["nu"], 0.975)[0] * margin.forecast().volatility[0]
+    assert_allclose(-np.quantile(scenarios[:, 1], 0.025), var - margin.params["mu"], rtol=0.04)
+
+
+def test_a_rotation_is_chosen_by_likelihood_unless_it_is_given(stocks):
+    returns = stocks[["JPM", "XOM"]].iloc[6000:7000]
+    chosen, given = (CopulaGARCH(copula=c).fit(returns) for c in (Gumbel, Spec(Gumbel, rotation=0)))
+    assert (chosen.copula.rotation, given.copula.rotation) == (180, 0)
+    assert chosen.forecast([1, 1]).es[0.99] > 1.03 * given.forecast([1, 1]).es[0.99]

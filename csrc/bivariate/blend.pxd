@@ -1,0 +1,124 @@
+"""A mixture of rotated families, of which a single family is the simplest."""
+
+from libc cimport math
+
+from bivariate.rotation cimport Rotated, place, rotated_cdf, rotated_hfunc
+from bivariate.unit cimport set_unit
+from families.family cimport Unit
+from optimize.root cimport solve
+from simd.vec cimport Vec, fabs, fmax, fmin, select
+from special.elementary cimport exp, log
+from special.logspace cimport log_sum
+
+cdef enum:
+    MOST_COMPONENTS = 8
+
+cdef struct Blend:
+    int count
+    Rotated parts[MOST_COMPONENTS]
+    double lean  # roughly, the correlation: where the search for an inverse starts
+
+cdef struct Inversion:
+    const Blend* blend
+    int given
+    Unit u[MOST_COMPONENTS]
+
+
+cdef inline Vec blend_logpdf(const Blend* blend, Vec p, Vec r) noexcept nogil:
+    cdef const Rotated* part
+    cdef Unit u, v
+    cdef Vec total, own
+    cdef int k
+    for k in range(blend.count):
+        part = &blend.parts[k]
+        place(part, 0, p, 1.0 - p, &u)
+        place(part, 1, r, 1.0 - r, &v)
+        own = part.family.logpdf(&part.law[0], &u, &v)
+        if blend.count == 1:
+            return own
+        own = own + math.log(part.weight)
+        total = log_sum(total, own) if k else own
+    return total
+
+
+cdef inline Vec blend_cdf(const Blend* blend, Vec p, Vec r) noexcept nogil:
+    cdef Vec total = Vec(0.0), hi = fmax(p, r), lo = fmin(p, r)
+    cdef Unit u, v
+    cdef int k
+    for k in range(blend.count):
+        place(&blend.parts[k], 0, p, 1.0 - p, &u)
+        place(&blend.parts[k], 1, r, 1.0 - r, &v)
+        total = total + blend.parts[k].weight * rotated_cdf(&blend.parts[k], &u, &v)
+    # Frechet's bounds make the edges exact.
+    return fmax(fmin(total, lo), fmax(lo - (1.0 - hi), 0.0))
+
+
+cdef inline Vec with_exact_ends(Vec result, Vec r) noexcept nogil:
+    return select((r == 0.0) | (r == 1.0), r, fmin(fmax(result, 0.0), 1.0))
+
+
+cdef inline Vec blend_hfunc(const Blend* blend, int given, Vec p, Vec r) noexcept nogil:
+    cdef const Rotated* part
+    cdef Vec total = Vec(0.0), rest
+    cdef Unit u, v
+    cdef int k
+    for k in range(blend.count):
+        part = &blend.parts[k]
+        place(part, given, p, 1.0 - p, &u)
+        place(part, 1 - given, r, 1.0 - r, &v)
+        total = total + part.weight * rotated_hfunc(part, given, &u, &v, &rest)
+    return with_exact_ends(total, r)
+
+
+cdef inline Vec from_logit(Vec z, Vec* rest) noexcept nogil:
+    cdef Vec odds = exp(-fabs(z))
+    cdef Vec larger = 1.0 / (1.0 + odds)
+    rest[0] = select(z < 0.0, larger, odds * larger)
+    return select(z < 0.0, odds * larger, larger)
+
+
+cdef inline Vec logit_of_h(const void* context, Vec z, Vec* slope) noexcept nogil:
+    """By the logit of v. It is nearly a line in both tails."""
+    cdef const Inversion* search = <const Inversion*>context
+    cdef const Rotated* part
+    cdef Vec below = Vec(0.0), above = Vec(0.0), density = Vec(0.0), q, rest, own
+    cdef Vec p = from_logit(z, &q)
+    cdef int given = search.given, k
+    cdef Unit v
+    for k in range(search.blend.count):
+        part = &search.blend.parts[k]
+        place(part, 1 - given, p, q, &v)
+        below = below + part.weight * rotated_hfunc(part, given, &search.u[k], &v, &rest)
+        above = above + part.weight * rest
+        own = part.family.logpdf(&part.law[given], &search.u[k], &v)
+        density = density + part.weight * exp(own)
+    slope[0] = density * (p * q) / (below * above)
+    return log(fabs(below / above))
+
+
+cdef inline Vec blend_hinv(const Blend* blend, int given, Vec p, Vec r) noexcept nogil:
+    cdef const Rotated* part = &blend.parts[0]
+    cdef Inversion search
+    cdef Unit u, w
+    cdef Vec rest
+    cdef int k
+    if blend.count == 1 and part.family.hinv:
+        place(part, given, p, 1.0 - p, &u)
+        set_unit(&w, r, 1.0 - r, part.flip[1 - given], part.family.needs)
+        return with_exact_ends(part.family.hinv(&part.law[given], &u, &w, part.flip[1 - given]), r)
+    search.blend, search.given = blend, given
+    for k in range(blend.count):
+        place(&blend.parts[k], given, p, 1.0 - p, &search.u[k])
+    set_unit(&u, p, 1.0 - p, False, 0)
+    set_unit(&w, r, 1.0 - r, False, 0)
+    cdef Vec target = log(w.p / w.q)
+    cdef Vec start = blend.lean * log(u.p / u.q) + math.sqrt(1 - blend.lean * blend.lean) * target
+    start = fmin(fmax(start, -690.0), 690.0)
+    return with_exact_ends(from_logit(solve(logit_of_h, &search, target, start, 700), &rest), r)
+
+
+cdef inline void set_lean(Blend* blend) noexcept nogil:
+    """From Blomqvist's beta."""
+    blend.lean = 0
+    if blend.count > 1 or not blend.parts[0].family.hinv:
+        blend.lean = math.sin(math.M_PI * (2 * blend_cdf(blend, Vec(0.5), Vec(0.5)).first() - 0.5))

@@ -1,0 +1,45 @@
+"""The families, by the names that their Python classes give."""
+
+from families.bb1 cimport bb1, n14
+from families.bb6 cimport bb6
+from families.bb7 cimport bb7
+from families.bb8 cimport bb8
+from families.clayton cimport clayton
+from families.elliptical cimport elliptical
+from families.family cimport Family
+from families.frank cimport frank
+from families.gumbel cimport gumbel
+from families.independence cimport independence
+from families.joe cimport joe
+from families.n13 cimport n13
+from families.tawn cimport tawn
+
+
+cdef inline Family find_family(str name) except *:
+    if name == "Independence":
+        return independence()
+    if name == "Elliptical":
+        return elliptical()
+    if name == "Clayton":
+        return clayton()
+    if name == "Gumbel":
+        return gumbel()
+    if name == "Frank":
+        return frank()
+    if name == "Joe":
+        return joe()
+    if name == "N13":
+        return n13()
+    if name == "N14":
+        return n14()
+    if name == "BB1":
+        return bb1()
+    if name == "BB6":
+        return bb6()
+    if name == "BB7":
+        return bb7()
+    if name == "BB8":
+        return bb8()
+    if name == "Tawn":
+        return tawn()
+    raise KeyError(name)

@@ -1,0 +1,87 @@
+"""What a bivariate family supplies: unrotated formulas on a Vec of points."""
+
+from simd.jet cimport Jet1, Jet2, Jet3, Num
+from simd.vec cimport Vec
+from special.elementary cimport expm1_and_exp
+
+cdef struct Unit:
+    # A coordinate and its complement, both accurate however small, and at least 1e-304.
+    Vec p
+    Vec q
+    Vec x  # -ln p, if the family asks for LOG_P
+    Vec x_of_q  # -ln q, if it asks for LOG_Q
+
+cdef enum:
+    LOG_P = 1
+    LOG_Q = 2
+
+cdef struct Law:
+    double params[3]
+    void* tables
+
+ctypedef Vec (*Density)(const Law* law, const Unit* u, const Unit* v) noexcept nogil
+ctypedef void (*Derivatives)(const Law* law, const Unit* u, const Unit* v, Vec* out) noexcept nogil
+ctypedef Vec (*Sided)(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil
+ctypedef Vec (*Conditional)(const Law* law, const Unit* u, const Unit* v, Vec* rest) noexcept nogil
+ctypedef void (*Prepare)(Law* law, bint transposed) noexcept nogil
+
+cdef struct Family:
+    int needs
+    Density logpdf
+    Sided cdf  # P(U <= u, V <= v), or with V > v if upper
+    Conditional hfunc  # P(V <= v | U = u), and the rest, 1 less that
+    # The others may be left out.
+    Derivatives derivatives  # of logpdf by the parameters, as `unpack` stores them
+    Sided hinv  # the v whose hfunc is the second argument, or 1 less it if upper; else it is solved
+    Prepare prepare  # fills the tables, and swaps the variables if the family is not exchangeable
+    size_t table_bytes
+
+
+cdef inline Family family(int needs, Density logpdf, Sided cdf, Conditional hfunc) noexcept nogil:
+    cdef Family result
+    result.needs, result.logpdf, result.cdf, result.hfunc = needs, logpdf, cdf, hfunc
+    result.derivatives = NULL
+    result.hinv = NULL
+    result.prepare = NULL
+    result.table_bytes = 0
+    return result
+
+
+cdef inline Vec param(const Law* law, int index) noexcept nogil:
+    return Vec(law.params[index])
+
+
+cdef inline Jet1 only(const Law* law) noexcept nogil:
+    return Jet1.variable(param(law, 0), 0)
+
+
+cdef inline Jet2 of_two(const Law* law, int index) noexcept nogil:
+    return Jet2.variable(param(law, index), index)
+
+
+cdef inline Jet3 of_three(const Law* law, int index) noexcept nogil:
+    return Jet3.variable(param(law, index), index)
+
+
+cdef inline void unpack(Num jet, Vec* out) noexcept nogil:
+    """Store the value, the gradient, and the Hessian's lower triangle row by row."""
+    cdef int size = 1 if Num is Jet1 else 2 if Num is Jet2 else 3, i, j
+    if Num is not Vec:
+        out[0] = jet.value
+        for i in range(size):
+            out[1 + i] = jet.slope(i)
+            for j in range(i + 1):
+                out[1 + size + i * (i + 1) // 2 + j] = jet.curvature(i, j)
+
+
+cdef inline Vec from_log(Vec log_p, Vec* rest) noexcept nogil:
+    """A probability, and 1 less it, from its logarithm."""
+    cdef Vec p
+    rest[0] = -expm1_and_exp(log_p, &p)
+    return p
+
+
+cdef inline Vec side_of_log(Vec log_p, bint upper) noexcept nogil:
+    cdef Vec rest
+    cdef Vec p = from_log(log_p, &rest)
+    return rest if upper else p

@@ -1,0 +1,251 @@
+"""Clayton, Gumbel, Frank and Joe, which join any number of variables."""
+
+import itertools
+import math
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from fastcop._core import kernels
+from fastcop._core.types import Floats
+from fastcop.copulas._base import HINV1
+from fastcop.copulas._family import NEGLIGIBLE, NOT_NEGATIVE, POWER, Family, Range
+from fastcop.copulas._quadrature import unit_rule
+from fastcop.copulas._sample import Sample
+
+_KINDS = ("Clayton", "Gumbel", "Frank", "Joe")
+_MOST_CORNERS = 12
+
+
+class Archimedean(Family):
+    """C = psi(phi(u1) + phi(u2) + ...). Beyond two variables, dependence is positive."""
+
+    _any_dim = True
+    _independent_at: ClassVar[float]
+
+    def __init__(self, theta: float, *, rotation: int = 0, dim: int = 2) -> None:
+        self._set([theta], rotation, dim)
+
+    @abstractmethod
+    def _log_frailty(self, first: Floats, second: Floats) -> Floats:
+        """From two uniforms, the log of a variable whose Laplace transform is psi."""
+
+    @classmethod
+    def _ranges_for(cls, dim: int) -> dict[str, Range]:
+        return {"theta": NOT_NEGATIVE} if dim > 2 and cls._independent_at == 0 else cls._ranges
+
+    @property
+    def _independent(self) -> bool:
+        return abs(self.theta - self._independent_at) < NEGLIGIBLE
+
+    def _simplest(self) -> tuple[str, tuple[float, ...]]:
+        return ("Independence", ()) if self._independent else super()._simplest()
+
+    @property
+    def _generator(self) -> dict[str, float]:
+        if self._independent:
+            return {"kind": _KINDS.index("Gumbel"), "theta": 1.0}
+        name, (theta,), _, _ = self._components[0]
+        return {"kind": _KINDS.index(name), "theta": theta}
+
+    def _through_generator(self, u: Floats, flip: bool, density: bool) -> Floats:
+        out = np.empty(len(u))
+        kernels.archimedean.evaluate(self._generator, u, flip, density, out)
+        return out
+
+    def _joint_logpdf(self, u: Floats) -> Floats:
+        return self._through_generator(u, self.rotation == 180, density=True)
+
+    def _joint_cdf(self, u: Floats) -> Floats:
+        if self.rotation == 0:
+            values = self._through_generator(u, flip=False, density=False)
+        elif self.dim > _MOST_CORNERS:
+            raise ValueError(
+                f"A rotated CDF sums over the 2^dim corners of a box, so dim may be at most "
+                f"{_MOST_CORNERS}, but it is {self.dim}."
+            )
+        else:
+            values = np.zeros(len(u))
+            for corner in itertools.product((0, 1), repeat=self.dim):
+                at_corner = self._through_generator(u * corner, flip=True, density=False)
+                values += (-1) ** sum(corner) * at_corner
+        bounded: Floats = np.clip(values, 0, u.min(axis=1))
+        return bounded
+
+    @property
+    def _uniforms_per_draw(self) -> int:
+        return 2 if self.dim == 2 else self.dim + 2
+
+    def _draw(self, uniforms: Floats) -> Floats:
+        if self.dim == 2:
+            return super()._draw(uniforms)
+        drawn = uniforms[2:]
+        if not self._independent:
+            log_frailty = self._log_frailty(uniforms[0], uniforms[1])
+            kernels.archimedean.draw(self._generator, drawn, log_frailty, self.rotation == 180)
+        return drawn
+
+
+class Clayton(Archimedean):
+    """Clayton's copula, with lower tail dependence. The generator is t^-theta - 1.
+
+    Parameters
+    ----------
+    theta : float
+        Above -1; 0 is independence. Below 0, which needs `dim=2`, the lower corner has no mass.
+    rotation : {0, 90, 180, 270}
+    dim : int
+    """
+
+    _ranges = {"theta": Range("()", -1, offset=1, singular=0)}
+    _independent_at = 0
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        return [(max(1.6 * odds, 0.01),)]
+
+    @classmethod
+    def _fit_limits(cls, sample: Sample) -> Floats:
+        # A negative estimate would be set by the one point nearest the empty corner.
+        return np.maximum(super()._fit_limits(sample), 0)
+
+    def _tails(self) -> tuple[float, float]:
+        return 2 ** (-1 / self.theta) if self.theta > 0 else 0.0, 0.0
+
+    def _unrotated_tau(self) -> float:
+        return self.theta / (self.theta + 2)
+
+    def _ridges(self, u1: Floats) -> list[Floats]:
+        if self.theta >= 0:
+            return super()._ridges(u1)
+        edge = np.full(len(u1), 1 - 1e-16 if self.rotation >= 180 else 1e-300)  # of the support
+        return [self._values(HINV1, np.column_stack([u1, edge])), *super()._ridges(u1)]
+
+    def _log_frailty(self, first: Floats, second: Floats) -> Floats:
+        # Gamma(a) is Gamma(a + 1) U^(1 / a), whose logarithm does not underflow.
+        chi_squared = first.copy()
+        function = kernels.special.Function.CHI_SQUARED_QUANTILE
+        kernels.special.evaluate(function, chi_squared, 2 / self.theta + 2)
+        return np.log(chi_squared / 2) + self.theta * np.log(second)
+
+
+class Gumbel(Archimedean):
+    """Gumbel's copula, with upper tail dependence. The generator is (-ln t)^theta.
+
+    Parameters
+    ----------
+    theta : float
+        At least 1, which is independence.
+    rotation : {0, 90, 180, 270}
+    dim : int
+    """
+
+    _ranges = {"theta": POWER}
+    _independent_at = 1
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        return [(1 + max(odds, 0.01),)]
+
+    def _tails(self) -> tuple[float, float]:
+        return 0.0, 2 - 2 ** (1 / self.theta)
+
+    def _unrotated_tau(self) -> float:
+        return 1 - 1 / self.theta
+
+    def _log_frailty(self, first: Floats, second: Floats) -> Floats:
+        # Kanter's form of the positive stable law.
+        alpha, angle = 1 / self.theta, np.pi * first
+        power = (self.theta - 1) * np.log(np.sin((1 - alpha) * angle) / -np.log(second))
+        return np.log(np.sin(alpha * angle)) - self.theta * np.log(np.sin(angle)) + power
+
+
+class Frank(Archimedean):
+    """Frank's copula, with no tail dependence.
+
+    Parameters
+    ----------
+    theta : float
+        0 is independence. Negative values need `dim=2`.
+    rotation : {0, 90, 180, 270}
+        With two variables it adds nothing: 180 changes nothing, and 90 changes theta's sign.
+    dim : int
+    """
+
+    _ranges = {"theta": Range("()", -math.inf, offset=math.nan, singular=0)}
+    _independent_at = 0
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        return [(odds * (4 + 5 / (1 + 2 * abs(odds))),)]
+
+    @classmethod
+    def _likely_rotations(cls, sample: Sample) -> list[int]:
+        return [0] if sample.dim == 2 else [0, 180]
+
+    def _tails(self) -> tuple[float, float]:
+        return 0.0, 0.0
+
+    def _unrotated_tau(self) -> float:
+        size = abs(self.theta)
+        if size < 0.05:
+            return self.theta * (1 / 9 - size**2 / 900 + size**4 / 52920)
+        nodes, weights = unit_rule()
+        t = min(size, 45) * nodes  # beyond which the integrand is nothing
+        debye = min(size, 45) * float(weights @ (t / np.expm1(t))) / size
+        return math.copysign(1 - 4 * (1 - debye) / size, self.theta)
+
+    def _log_frailty(self, first: Floats, second: Floats) -> Floats:
+        # The logarithmic law is geometric, with the chance exp(-theta U) of stopping.
+        depth = self.theta * first
+        log_rate = np.where(depth > 30, -depth, np.log(-np.log(-np.expm1(-depth.clip(max=30)))))
+        return _log_of_count(np.log(-np.log(second)) - log_rate)
+
+
+class Joe(Archimedean):
+    """Joe's copula, with upper tail dependence. The generator is -ln(1 - (1 - t)^theta).
+
+    Parameters
+    ----------
+    theta : float
+        At least 1, which is independence.
+    rotation : {0, 90, 180, 270}
+    dim : int
+    """
+
+    _ranges = {"theta": POWER}
+    _independent_at = 1
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        return [(1 + 1.4 * max(odds, 0.01),)]
+
+    def _tails(self) -> tuple[float, float]:
+        return 0.0, 2 - 2 ** (1 / self.theta)
+
+    def _unrotated_tau(self) -> float:
+        from scipy.special import digamma, zeta
+
+        # 1 - tau is 2 / theta times the slope of digamma's chord from 2, over this width.
+        width = 2 / self.theta - 1
+        if abs(width) < 1e-2:
+            slope = sum(zeta(k + 2, 2) * (-width) ** k for k in range(7))
+        else:
+            slope = (digamma(2 + width) - digamma(2)) / width
+        return 0.0 if self._independent else float(1 - 2 * slope / self.theta)
+
+    def _log_frailty(self, first: Floats, second: Floats) -> Floats:
+        # Sibuya's law, by inversion: P(V > n) = 1 / (n B(n, 1 - alpha)), just under a power law.
+        from scipy.special import betaln
+
+        alpha = 1 / self.theta
+        log_bound = -self.theta * (np.log(first) + math.lgamma(1 - alpha))
+        below = np.maximum(np.floor(np.exp(log_bound.clip(max=30))), 1)
+        count = below + (np.log(first) < -np.log(below) - betaln(below, 1 - alpha))
+        return np.where(log_bound > 30, log_bound, np.log(count))
+
+
+def _log_of_count(log_time: Floats) -> Floats:
+    """ln(1 + floor(time)), where time may overflow."""
+    return np.where(log_time > 35, log_time, np.log1p(np.floor(np.exp(log_time.clip(max=35)))))

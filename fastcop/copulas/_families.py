@@ -1,0 +1,235 @@
+"""The bivariate families. Each has a kernel of its name in csrc/families."""
+
+import math
+
+import numpy as np
+
+from fastcop._core.types import Floats
+from fastcop.copulas._archimedean import Joe
+from fastcop.copulas._family import NEGLIGIBLE, NOT_NEGATIVE, POWER, Family, Range
+from fastcop.copulas._quadrature import unit_rule
+from fastcop.copulas._sample import Sample
+
+
+class Independence(Family):
+    """C = u1 u2 ..., for `dim` variables."""
+
+    _ranges = {}
+    _rotations = (0,)
+    _any_dim = True
+
+    def __init__(self, *, dim: int = 2) -> None:
+        self._set([], 0, dim)
+
+    @property
+    def spearman_rho(self) -> float:
+        return 0.0
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        return [()]
+
+    def _tails(self) -> tuple[float, float]:
+        return 0.0, 0.0
+
+    def _unrotated_tau(self) -> float:
+        return 0.0
+
+    def _joint_logpdf(self, u: Floats) -> Floats:
+        return 0 * self._joint_cdf(u)
+
+    def _joint_cdf(self, u: Floats) -> Floats:
+        product: Floats = u.prod(axis=1)
+        return product
+
+    def _draw(self, uniforms: Floats) -> Floats:
+        return uniforms
+
+
+class N13(Family):
+    """Nelsen's family 13, with the generator (1 - ln t)^theta - 1 for theta > 0.
+
+    It is independence at theta = 1, and has no tail dependence.
+    """
+
+    _ranges = {"theta": Range("()", 0, offset=1, singular=0)}
+
+    def __init__(self, theta: float, *, rotation: int = 0) -> None:
+        self._set([theta], rotation)
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        return [(max(1 + 3.3 * odds, 0.2),)]
+
+    def _tails(self) -> tuple[float, float]:
+        return 0.0, 0.0
+
+    def _unrotated_tau(self) -> float:
+        t, weights = unit_rule()
+        shrink = np.expm1(-self.theta * np.log1p(-np.log(t))) / self.theta
+        return float(1 + 4 * weights @ (t * (1 - np.log(t)) * shrink))
+
+    def _simplest(self) -> tuple[str, tuple[float, ...]]:
+        return "N13", (max(self.theta, NEGLIGIBLE),)
+
+
+class N14(Family):
+    """Nelsen's family 14, with the generator (t^(-1 / theta) - 1)^theta for theta >= 1.
+
+    Its lower tail dependence is always 1/2, and its tau is at least 1/3.
+    """
+
+    _ranges = {"theta": POWER}
+
+    def __init__(self, theta: float, *, rotation: int = 0) -> None:
+        self._set([theta], rotation)
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        return [(0.5 + odds,)]
+
+    def _tails(self) -> tuple[float, float]:
+        return 0.5, 2 - 2 ** (1 / self.theta)
+
+    def _unrotated_tau(self) -> float:
+        return 1 - 2 / (1 + 2 * self.theta)
+
+
+class BB1(Family):
+    """Clayton's generator for theta >= 0, to the power delta >= 1. At theta = 0 it is Gumbel."""
+
+    _ranges = {"theta": NOT_NEGATIVE, "delta": POWER}
+
+    def __init__(self, theta: float, delta: float, *, rotation: int = 0) -> None:
+        self._set([theta, delta], rotation)
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        half = math.sqrt(1 + max(odds, 0.02))
+        return [(2 * (half - 1), half)]
+
+    def _tails(self) -> tuple[float, float]:
+        lower = 2 ** (-1 / (self.theta * self.delta)) if self.theta else 0.0
+        return lower, 2 - 2 ** (1 / self.delta)
+
+    def _unrotated_tau(self) -> float:
+        return 1 - 2 / (self.delta * (self.theta + 2))
+
+    def _simplest(self) -> tuple[str, tuple[float, ...]]:
+        return ("Gumbel", (self.delta,)) if self.theta < NEGLIGIBLE else super()._simplest()
+
+
+class BB6(Family):
+    """Joe's generator for theta >= 1, to the power delta >= 1. At theta = 1 it is Gumbel."""
+
+    _ranges = {"theta": POWER, "delta": POWER}
+
+    def __init__(self, theta: float, delta: float, *, rotation: int = 0) -> None:
+        self._set([theta, delta], rotation)
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        return [(1.05, 1 + 0.9 * max(odds, 0.02))]
+
+    def _tails(self) -> tuple[float, float]:
+        return 0.0, 2 - 2 ** (1 / (self.theta * self.delta))
+
+    def _unrotated_tau(self) -> float:
+        return 1 - (1 - Joe(self.theta).tau) / self.delta
+
+
+class BB7(Family):
+    """Joe-Clayton: theta >= 1 sets the upper tail, and delta >= 0 the lower."""
+
+    _ranges = {"theta": POWER, "delta": NOT_NEGATIVE}
+
+    def __init__(self, theta: float, delta: float, *, rotation: int = 0) -> None:
+        self._set([theta, delta], rotation)
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        return [(1 + max(odds, 0.02), 1.2 * max(odds, 0.02))]
+
+    def _tails(self) -> tuple[float, float]:
+        return 2 ** (-1 / self.delta) if self.delta else 0.0, 2 - 2 ** (1 / self.theta)
+
+    def _simplest(self) -> tuple[str, tuple[float, ...]]:
+        return ("Joe", (self.theta,)) if self.delta < NEGLIGIBLE else super()._simplest()
+
+
+class BB8(Family):
+    """Joe-Frank, for theta >= 1 and 0 < delta <= 1.
+
+    It is Joe at delta = 1, and tends to Frank(theta delta) as delta falls.
+    """
+
+    _ranges = {"theta": POWER, "delta": Range("(]", 0, 1, singular=1)}
+
+    def __init__(self, theta: float, delta: float, *, rotation: int = 0) -> None:
+        self._set([theta, delta], rotation)
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        odds = max(odds, 0.02)
+        return [(1 + 8 * odds, 0.55), (1 + 2 * odds, 0.98)]
+
+    def _tails(self) -> tuple[float, float]:
+        return 0.0, 2 - 2 ** (1 / self.theta) if self.delta == 1 else 0.0
+
+    def _simplest(self) -> tuple[str, tuple[float, ...]]:
+        if self.delta > NEGLIGIBLE:
+            return super()._simplest()
+        limit = self.theta * self.delta
+        return ("Frank", (limit,)) if limit > NEGLIGIBLE else ("Independence", ())
+
+
+class Tawn(Family):
+    """Tawn's asymmetric extreme-value copula, for psi1 and psi2 in [0, 1] and theta >= 1.
+
+    With x = -ln u and y = -ln v, -ln C is
+    (1 - psi1) x + (1 - psi2) y + ((psi1 x)^theta + (psi2 y)^theta)^(1 / theta).
+    """
+
+    _share = Range("[]", 0, 1, offset=0.1, singular=0)
+    _ranges = {"psi1": _share, "psi2": _share, "theta": POWER}
+
+    def __init__(self, psi1: float, psi2: float, theta: float, *, rotation: int = 0) -> None:
+        self._set([psi1, psi2, theta], rotation)
+
+    @staticmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        odds = max(odds, 0.02)
+        lopsided = (1 + 1.2 * odds) / (2 + 1.2 * odds)
+        starts: list[tuple[float, ...]] = [
+            (0.95, 0.95, 1 + 1.1 * odds),
+            (lopsided, 1, 1 + 2 * odds),
+            (1, lopsided, 1 + 2 * odds),
+        ]
+        if odds > 0.3:
+            return starts
+        # Weak dependence may be a few points that are strongly dependent.
+        small = 2.5 * odds
+        return [*starts, (small, small, 2), (small, 1, 1.5), (1, small, 1.5)]
+
+    @classmethod
+    def _fit_limits(cls, sample: Sample) -> Floats:
+        # Without a limit, a thin ridge through any one point makes the likelihood unbounded.
+        limits = super()._fit_limits(sample)
+        limits[1, 2] = max(60, 20 / (1.0001 - abs(sample.rough_tau)))
+        return limits
+
+    def _tails(self) -> tuple[float, float]:
+        low, high = sorted((self.psi1, self.psi2))
+        norm = high * (1 + (low / high) ** self.theta) ** (1 / self.theta) if low else high
+        return 0.0, low + high - norm
+
+    def _simplest(self) -> tuple[str, tuple[float, ...]]:
+        independent = min(self.psi1, self.psi2) < NEGLIGIBLE or self.theta == 1
+        return ("Independence", ()) if independent else super()._simplest()
+
+    def _ridges(self, u1: Floats) -> list[Floats]:
+        """Where psi1 x = psi2 y."""
+        ratio = max(self.psi1, NEGLIGIBLE) / max(self.psi2, NEGLIGIBLE)
+        first = 1 - u1 if self.rotation in (90, 180) else u1
+        ridge = first ** (1 / ratio if self.rotation % 180 else ratio)
+        return [1 - ridge if self.rotation >= 180 else ridge]

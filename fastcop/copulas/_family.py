@@ -1,0 +1,257 @@
+"""A family of a few named parameters: their ranges, rotations, fitting and the inverse of tau."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+
+from fastcop._core.errors import as_count, as_number
+from fastcop._core.results import FrozenDict
+from fastcop._core.types import Data, Floats, Missing
+from fastcop.copulas import _quadrature
+from fastcop.copulas._base import Component, Copula
+from fastcop.copulas._fit import CopulaFit, CovType, Method, check_options
+from fastcop.copulas._likelihood import ByDifferences, ByJets, Likelihood
+from fastcop.copulas._sample import Sample
+
+ROTATIONS: tuple[int, ...] = (0, 90, 180, 270)
+NEGLIGIBLE = 1e-18  # a parameter this near its singular value gives the limiting copula
+_MOST_FITTED = 1e6
+_MOST_EVALUATED = 1e17  # beyond it, every family is its limit to rounding
+
+
+class Range(NamedTuple):
+    """A parameter's values. Brackets say which ends belong to them."""
+
+    brackets: str
+    low: float
+    high: float = math.inf
+    offset: float = 0.0  # a fit searches ln(parameter + offset), or if that is NaN the parameter
+    singular: float = math.nan  # where the kernel's derivatives are 0 / 0
+
+    def check(self, name: str, value: object) -> float:
+        number = as_number(name, value)
+        above = number >= self.low if self.brackets[0] == "[" else number > self.low
+        below = number <= self.high if self.brackets[1] == "]" else number < self.high
+        if not (above and below):
+            ends = f"{self.brackets[0]}{self.low:g}, {self.high:g}{self.brackets[1]}"
+            raise ValueError(f"{name} is {number:g}, but it must be in {ends}.")
+        return number
+
+    def within(self, most: float) -> tuple[float, float]:
+        """Finite ends that belong to the range."""
+        low = self.low if self.brackets[0] == "[" else self.low + 1e-8
+        return max(low, -most), min(self.high, most)
+
+
+POWER = Range("[)", 1)
+NOT_NEGATIVE = Range("[)", 0, offset=1, singular=0)
+
+
+class Family(Copula):
+    """Subclasses give `_ranges`, `_guesses` and `_tails`, and the kernel of their own name."""
+
+    _ranges: ClassVar[dict[str, Range]]
+    _rotations = ROTATIONS
+    _params: tuple[float, ...]
+
+    def _set(self, params: Sequence[object], rotation: int, dim: int = 2) -> None:
+        dim = as_count("dim", dim, 2 if params else 1, 2000)
+        ranges = self._ranges_for(dim).items()
+        self.__dict__.update(
+            dim=dim,
+            rotation=_check_rotation(rotation, dim),
+            _params=tuple(r.check(name, v) for (name, r), v in zip(ranges, params, strict=True)),
+        )
+
+    @classmethod
+    def _make(cls, params: Sequence[float] | Floats, rotation: int, dim: int) -> Self:
+        copula = cls.__new__(cls)
+        copula._set(list(params), rotation, dim)
+        return copula
+
+    @property
+    def params(self) -> FrozenDict[str, Any]:
+        return FrozenDict(self._estimates)
+
+    @property
+    def tau(self) -> float:
+        """Kendall's tau of any two of the variables."""
+        return _sign(self.rotation) * self._unrotated_tau()
+
+    @property
+    def tail_dependence(self) -> tuple[float, float]:
+        """Lower and upper, of any two of the variables. Both are 0 at 90 and 270 degrees."""
+        lower, upper = self._tails()
+        return {0: (lower, upper), 180: (upper, lower)}.get(self.rotation, (0.0, 0.0))
+
+    @classmethod
+    def from_tau(cls, tau: float, *, rotation: int = 0, dim: int = 2, **others: float) -> Self:
+        """The copula with this Kendall's tau. Give all of its parameters but one.
+
+        Examples
+        --------
+        >>> from fastcop.copulas import BB1, Gumbel
+        >>> Gumbel.from_tau(0.5)
+        Gumbel(theta=2)
+        >>> BB1.from_tau(-0.75, delta=2, rotation=90)
+        BB1(theta=2, delta=2, rotation=90)
+        """
+        from fastcop.copulas._family_fit import invert
+
+        copula, reached = invert(cls, "tau", as_number("tau", tau), rotation, dim, others)
+        if not reached:
+            raise ValueError(
+                f"tau is {tau:g}, but the nearest that this {cls.__name__} comes is "
+                f"{copula.tau:.6g}. Rotating by 90 or 270 degrees changes tau's sign."
+            )
+        return copula
+
+    @classmethod
+    def fit(
+        cls,
+        u: Data,
+        *,
+        method: Method = "ml",
+        rotation: int | Literal["auto"] = 0,
+        weights: Data = None,
+        cov_type: CovType = "rank",
+        missing: Missing = "raise",
+    ) -> CopulaFit:
+        """Estimate the parameters.
+
+        Parameters
+        ----------
+        u : array_like of shape (n, dim)
+            Points of the unit cube; see `pobs`. Only complete rows are used.
+        method : {"ml", "itau", "irho"}
+            Maximum likelihood; or, for one parameter, the inverse of Kendall's tau or Spearman's
+            rho, averaged over the pairs of columns.
+        rotation : {0, 90, 180, 270, "auto"}
+            "auto" takes the one of the highest likelihood.
+        weights : array_like of shape (n,), optional
+            The rows' relative weights.
+        cov_type : {"rank", "classical"}
+            "rank" allows for `u` being ranks. "classical" takes the margins as known.
+        missing : {"raise", "drop"}
+            What to do with NaN after a column's first value.
+
+        Examples
+        --------
+        >>> from fastcop.copulas import Gumbel
+        >>> u = Gumbel(2.0, rotation=180).sample(5000, rng=0)
+        >>> fit = Gumbel.fit(u, rotation="auto")
+        >>> fit.copula.rotation, round(fit.params["theta"], 1)
+        (180, 2.0)
+        """
+        from fastcop.copulas._family_fit import fit_family
+
+        check_options(method, cov_type)
+        sample = Sample.read(u, weights, missing)
+        cls._check_dim(sample.dim)
+        if rotation == "auto":
+            return fit_family(cls, sample, method, cls._likely_rotations(sample), cov_type)
+        return fit_family(cls, sample, method, [_check_rotation(rotation, sample.dim)], cov_type)
+
+    def __getattr__(self, name: str) -> float:
+        if name not in self._ranges:
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
+        return self._estimates[name]
+
+    def __repr__(self) -> str:
+        parts = [f"{name}={value:.6g}" for name, value in self._estimates.items()]
+        parts += [f"rotation={self.rotation}"] * bool(self.rotation)
+        parts += [f"dim={self.dim}"] * (self.dim != 2)
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+    @staticmethod
+    @abstractmethod
+    def _guesses(odds: float) -> list[tuple[float, ...]]:
+        """Where fits start, given tau / (1 - |tau|). They need only be rough."""
+
+    @abstractmethod
+    def _tails(self) -> tuple[float, float]:
+        """Lower and upper tail dependence, unrotated."""
+
+    def _unrotated_tau(self) -> float:
+        return _quadrature.kendall_tau(self._make(self._params, 0, 2))
+
+    def _simplest(self) -> tuple[str, tuple[float, ...]]:
+        """The kernel and its parameters: another family's, at a singular value."""
+        return type(self).__name__, self._params
+
+    @classmethod
+    def _ranges_for(cls, dim: int) -> dict[str, Range]:
+        return cls._ranges
+
+    @classmethod
+    def _fit_limits(cls, sample: Sample) -> Floats:
+        """A row of lower limits, and a row of upper."""
+        return (
+            np.array([r.within(_MOST_FITTED) for r in cls._ranges_for(sample.dim).values()])
+            .reshape(-1, 2)
+            .T
+        )
+
+    @classmethod
+    def _check_dim(cls, dim: int) -> None:
+        if dim != 2 and not cls._any_dim:
+            raise ValueError(
+                f"{cls.__name__} joins two variables, but there are {dim}. Gaussian, StudentT, "
+                "Clayton, Gumbel, Frank and Joe join any number."
+            )
+
+    @classmethod
+    def _likely_rotations(cls, sample: Sample) -> list[int]:
+        """Those of the sample's sign, or of either sign if its dependence is too weak to tell."""
+        tau = sample.rough_tau
+        weak = abs(tau) < max(0.05, 2.5 / math.sqrt(len(sample.u)))
+        possible = [r for r in cls._rotations if sample.dim == 2 or r % 180 == 0]
+        return [r for r in possible if weak or _sign(r) * tau > 0] or possible
+
+    @classmethod
+    def _likelihood(cls, sample: Sample, rotation: int) -> Likelihood:
+        cls._check_dim(sample.dim)
+        rotation = _check_rotation(rotation, sample.dim)
+        lower, upper = cls._fit_limits(sample)
+        build = partial(cls._make, rotation=rotation, dim=sample.dim)
+        guesses = partial(cls._guesses_at, rotation)
+        ranges = cls._ranges.values()
+        if sample.dim > 2 or not ranges:
+            return ByDifferences(sample.u, build, lower, upper, guesses)
+        offsets, singular = [r.offset for r in ranges], [r.singular for r in ranges]
+        return ByJets(
+            sample.u, build, lower, upper, guesses, cls.__name__, rotation, offsets, singular
+        )
+
+    @classmethod
+    def _guesses_at(cls, rotation: int, tau: float) -> list[tuple[float, ...]]:
+        return cls._guesses(_sign(rotation) * tau / (1.0001 - abs(tau)))
+
+    @property
+    def _estimates(self) -> dict[str, float]:
+        return dict(zip(self._ranges, self._params, strict=True))
+
+    @property
+    def _components(self) -> list[Component]:
+        name, params = self._simplest()
+        bounded = tuple(min(max(value, -_MOST_EVALUATED), _MOST_EVALUATED) for value in params)
+        return [(name, bounded, self.rotation, 1.0)]
+
+    @property
+    def _pair(self) -> Self:
+        return self if self.dim == 2 else self._make(self._params, self.rotation, 2)
+
+
+def _sign(rotation: int) -> int:
+    return -1 if rotation % 180 else 1
+
+
+def _check_rotation(rotation: Any, dim: int) -> int:
+    allowed = ROTATIONS if dim == 2 else ROTATIONS[::2]
+    if rotation not in allowed:
+        raise ValueError(f"rotation is {rotation!r}, but with {dim} variables it is in {allowed}.")
+    return int(rotation)

@@ -1,0 +1,110 @@
+"""The result of fitting a copula."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from fastcop._core.errors import check_choice, warn_unconverged
+from fastcop._core.results import Fit, FrozenDict
+from fastcop._core.types import Floats
+from fastcop.copulas._base import Copula, PlotKind
+from fastcop.copulas._sample import Sample
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from fastcop.copulas._select import Ranking
+
+Method = Literal["ml", "itau", "irho"]
+CovType = Literal["rank", "classical"]
+
+
+def check_options(method: str, cov_type: str) -> None:
+    check_choice("method", method, ("ml", "itau", "irho"))
+    check_choice("cov_type", cov_type, ("rank", "classical"))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CopulaFit(Fit):
+    """A fitted copula.
+
+    Attributes
+    ----------
+    copula : Copula
+    method : str
+    moved : int
+        How many values of exactly 0 or 1 were moved just inside the unit interval.
+    ranking : Ranking or None
+        After `select`, the fits of all the candidates, best first.
+    """
+
+    copula: Copula
+    method: str
+    moved: int
+    ranking: "Ranking | None" = None
+    _u: Floats
+    _at_bounds: tuple[str, ...]
+    _std_errors: Callable[[], Floats]
+
+    @classmethod
+    def of(
+        cls,
+        copula: Copula,
+        sample: Sample,
+        *,
+        method: str,
+        cov_type: str,
+        loglik: float | None,
+        problem: str | None,
+        at_bounds: tuple[str, ...],
+        std_errors: Callable[[], Floats],
+    ) -> "CopulaFit":
+        """Names the new copula's variables, warns of a problem, and finds a missing likelihood."""
+        copula.__dict__["names"] = sample.names
+        warn_unconverged(problem)
+        return cls(
+            copula=copula,
+            method=method,
+            loglik=float(sample.weights @ copula._logpdf(sample.u)) if loglik is None else loglik,
+            nobs=len(sample.u),
+            dropped=sample.dropped,
+            moved=sample.moved,
+            problem=problem,
+            cov_type=cov_type,
+            _u=sample.u,
+            _at_bounds=at_bounds,
+            _std_errors=std_errors,
+        )
+
+    @property
+    def params(self) -> FrozenDict[str, float]:
+        return FrozenDict(self.copula._estimates)
+
+    @property
+    def at_bounds(self) -> tuple[str, ...]:
+        return self._at_bounds
+
+    def plot(self, ax: "Axes | None" = None, *, kind: PlotKind = "contour") -> "Axes":
+        """As `Copula.plot`, with the data."""
+        from fastcop.copulas._plots import plot_copula
+
+        return plot_copula(self.copula, kind, ax, self._u)
+
+    @property
+    def _free_count(self) -> int:
+        return self.copula._free_count
+
+    @property
+    def _title(self) -> str:
+        return f"{self.copula._label} copula of {self.copula.dim} variables by {self.method}"
+
+    def _compute_std_errors(self) -> Floats:
+        return self._std_errors()
+
+    def _tables(self) -> list[str]:
+        tables = super()._tables() if self.params else []
+        return [*tables, repr(self.ranking)] if self.ranking else tables
+
+    def _notes(self) -> list[str]:
+        moved = [f"{self.moved:,} values of 0 or 1 were moved just inside."] if self.moved else []
+        return [*moved, *super()._notes()]

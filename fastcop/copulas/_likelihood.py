@@ -1,0 +1,151 @@
+"""A family's log-density as a function of its parameters, and the standard errors that follow."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcop._core import kernels
+from fastcop._core.types import Floats
+from fastcop.copulas._base import Copula
+from fastcop.copulas._rank_correction import rank_correction
+from fastcop.copulas._sample import Sample
+
+
+class Terms(NamedTuple):
+    """The points are along the last axis."""
+
+    logpdf: Floats
+    scores: Floats
+    hessians: Floats
+
+
+class Peak(NamedTuple):
+    x: Floats
+    loglik: float
+    converged: bool
+
+
+@dataclass(eq=False)
+class Likelihood(ABC):
+    u: Floats
+    build: Callable[[Floats], Copula]
+    lower: Floats
+    upper: Floats
+    guesses: Callable[[float], Sequence[Any]]  # of the parameters, from tau
+
+    @abstractmethod
+    def terms(self, x: Floats) -> Terms: ...
+
+    def starts(self, tau: float) -> list[Floats]:
+        return [np.clip(np.array(x, float), self.lower, self.upper) for x in self.guesses(tau)]
+
+    def objective(self, weights: Floats, x: Floats) -> tuple[float, Floats, Floats]:
+        value, gradient, hessian = (term @ weights for term in self.terms(x))
+        return float(value), gradient, hessian
+
+    def climb(self, weights: Floats, start: Floats) -> Peak:
+        return Peak(
+            *kernels.optimize.maximize(
+                lambda x: self.objective(weights, x), start, self.lower, self.upper
+            )
+        )
+
+    def at(self, u: Floats) -> Self:
+        """The same likelihood on other points."""
+        moved = copy.copy(self)
+        moved.u = u
+        return moved
+
+    def on_bounds(self, x: Floats) -> NDArray[np.bool_]:
+        return (x <= self.lower) | (x >= self.upper)
+
+    def variances(
+        self, sample: Sample, x: Floats, free: NDArray[np.bool_], cov_type: str
+    ) -> Floats:
+        """Of the estimates x, with NaN for those that are not free or not identified."""
+        variances = np.full(len(x), np.nan)
+        information = -self.objective(sample.weights, x)[2][np.ix_(free, free)]
+        if not (free.any() and np.isfinite(information).all()):
+            return variances
+        if np.linalg.eigvalsh(information)[0] <= 0:
+            return variances
+
+        def scores(u: Floats) -> Floats:
+            weighted: Floats = (sample.weights * self.at(u).terms(x).scores[free]).T
+            return weighted
+
+        if cov_type == "classical" and not sample.weighted:
+            variances[free] = np.diag(np.linalg.inv(information))
+        else:
+            effects = scores(self.u) + (
+                rank_correction(self.u, scores) if cov_type == "rank" else 0
+            )
+            variances[free] = (np.linalg.solve(information, effects.T) ** 2).sum(axis=1)
+        return variances
+
+
+@dataclass(eq=False)
+class ByJets(Likelihood):
+    """A bivariate family, whose kernel gives exact derivatives."""
+
+    kernel: str
+    rotation: int
+    offsets: Sequence[float]
+    singular: Sequence[float]
+
+    def terms(self, x: Floats) -> Terms:
+        rows, size = self._fitter(np.ones(len(self.u))).terms(x), len(x)
+        i, j = np.indices((size, size))
+        high, low = np.maximum(i, j), np.minimum(i, j)
+        return Terms(rows[0], rows[1 : 1 + size], rows[1 + size + high * (high + 1) // 2 + low])
+
+    def climb(self, weights: Floats, start: Floats) -> Peak:
+        x = start.copy()
+        return Peak(x, *self._fitter(weights).maximize(x))
+
+    def _fitter(self, weights: Floats) -> Any:
+        fields = zip(self.lower, self.upper, self.offsets, self.singular, strict=True)
+        ranges = [
+            dict(zip(("lower", "upper", "offset", "singular"), f, strict=True)) for f in fields
+        ]
+        return kernels.bivariate.Fitter(self.kernel, self.rotation, ranges, self.u, weights)
+
+
+class ByDifferences(Likelihood):
+    """Any copula of a few parameters."""
+
+    def terms(self, x: Floats) -> Terms:
+        size, n = len(x), len(self.u)
+        value = self.build(x)._logpdf(self.u)
+        # Near rho = 1 the likelihood changes on the scale of the gap.
+        steps = np.minimum(1e-4 * (1 + np.abs(x)), 3e-3 * np.maximum(self.upper - x, 1e-3))
+        centre = np.clip(x, self.lower + steps, self.upper - steps)
+        middle = value if (centre == x).all() else self.build(centre)._logpdf(self.u)
+
+        def either_side(move: Floats) -> tuple[Floats, Floats]:
+            above, below = (self.build(centre + way * move)._logpdf(self.u) for way in (1, -1))
+            return above - below, above + below - 2 * middle
+
+        moves = np.diag(steps)
+        scores, bends = np.empty((size, n)), np.empty((size, size, n))
+        for i in range(size):
+            scores[i], bends[i, i] = either_side(moves[i])
+            for j in range(i):
+                both = either_side(moves[i] + moves[j])[1]
+                bends[i, j] = bends[j, i] = (both - bends[i, i] - bends[j, j]) / 2
+        hessians = bends / np.outer(steps, steps)[:, :, None]
+        scores = scores / (2 * steps[:, None]) + np.tensordot(x - centre, hessians, 1)
+        return Terms(value, scores, hessians)
+
+
+def highest(peaks: Sequence[Peak]) -> Peak:
+    """The best, where one that converged wins a near tie."""
+    return max(
+        peaks, key=lambda p: -math.inf if p.loglik != p.loglik else p.loglik + 1e-4 * p.converged
+    )

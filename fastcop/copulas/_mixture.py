@@ -1,0 +1,192 @@
+"""Mixtures of copulas."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from fastcop._core.results import FrozenDict
+from fastcop._core.table import read_table
+from fastcop._core.types import Data, Floats, Missing
+from fastcop.copulas._archimedean import Clayton, Frank, Gumbel
+from fastcop.copulas._base import CDF, Component, Copula
+from fastcop.copulas._fit import CopulaFit, CovType, check_options
+from fastcop.copulas._mixture_fit import MixtureLikelihood
+from fastcop.copulas._sample import Sample
+from fastcop.copulas._spec import Spec, read_families
+
+MOST_COMPONENTS = 8
+
+
+class Mixture(Copula):
+    """A weighted average of copulas.
+
+    Parameters
+    ----------
+    components : sequence of copulas
+        At most 8, of the same `dim`.
+    weights : sequence of float
+        Not negative, and summing to 1.
+
+    Examples
+    --------
+    >>> Mixture([Clayton(2.0), Gumbel(2.0)], [0.25, 0.75]).tail_dependence
+    (0.176..., 0.439...)
+    """
+
+    components: tuple[Copula, ...]
+    weights: tuple[float, ...]
+    _any_dim = True
+
+    def __init__(self, components: Sequence[Copula], weights: Data) -> None:
+        if not isinstance(components, Sequence) or not all(
+            isinstance(c, Copula) for c in components
+        ):
+            raise TypeError("components must be a list of copulas with their parameters.")
+        table = read_table(weights, "weights")
+        if table.values.shape != (len(components), 1):
+            raise ValueError(
+                f"weights needs one value for each of the {len(components)} components."
+            )
+        table.refuse(~(table.values >= 0), "a weight must be in [0, 1].")
+        if abs((total := table.values.sum()) - 1) > 1e-8:
+            raise ValueError(f"weights sum to {total:g}, but they must sum to 1.")
+        parts = [
+            part
+            for copula, weight in zip(components, table.values[:, 0] / total, strict=True)
+            for part in _flattened(copula, float(weight))
+        ]
+        _check_count(len(parts))
+        if len(dims := {copula.dim for copula, _ in parts}) > 1:
+            raise ValueError(f"The components have {sorted(dims)} variables, but must all agree.")
+        flat, shares = zip(*parts, strict=True)
+        self.__dict__.update(components=flat, weights=shares, dim=dims.pop())
+
+    @property
+    def params(self) -> FrozenDict[str, Any]:
+        return FrozenDict(components=self.components, weights=self.weights)
+
+    @classmethod
+    def fit(
+        cls,
+        u: Data,
+        families: Iterable[type[Copula] | Spec] = (Clayton, Frank, Gumbel),
+        *,
+        weights: Data = None,
+        cov_type: CovType = "rank",
+        missing: Missing = "raise",
+    ) -> CopulaFit:
+        """Maximum likelihood, by EM from several starts and then Newton's method.
+
+        Parameters
+        ----------
+        u : array_like of shape (n, dim)
+            Beyond two variables, the families must be among Clayton, Gumbel, Frank, Joe and
+            Independence.
+        families : sequence of families
+            One for each component. `Spec(Gumbel, rotation=180)` gives a rotated one.
+        weights, cov_type, missing
+            As in a family's `fit`: these weights are the rows'.
+        """
+        check_options("ml", cov_type)
+        sample, specs = Sample.read(u, weights, missing), read_families(families)
+        _check_count(len(specs))
+        for spec in specs:
+            if spec.options.keys() - {"rotation"}:
+                raise ValueError(f"{spec!r} is a component, whose only option is its rotation.")
+        parts = [spec.family._likelihood(sample, spec.options.get("rotation", 0)) for spec in specs]
+        likelihood = MixtureLikelihood.of(sample, parts, cls)
+        x, loglik, converged = likelihood.estimate(sample)
+        copula = likelihood.build(x)
+        bounded = zip(copula._estimates, likelihood.on_bounds(x), strict=True)
+        return CopulaFit.of(
+            copula,
+            sample,
+            method="ml",
+            cov_type=cov_type,
+            loglik=None,
+            problem=sample.problem(converged and np.isfinite(loglik)),
+            at_bounds=tuple(name for name, on in bounded if on),
+            std_errors=partial(likelihood.std_errors, sample, x, cov_type),
+        )
+
+    @property
+    def spearman_rho(self) -> Any:
+        return sum(weight * copula.spearman_rho for copula, weight in self._active)
+
+    @property
+    def tail_dependence(self) -> tuple[Any, Any]:
+        lower, upper = (
+            sum(weight * copula.tail_dependence[side] for copula, weight in self._active)
+            for side in (0, 1)
+        )
+        return lower, upper
+
+    def __repr__(self) -> str:
+        parts = zip(self.components, self.weights, strict=True)
+        return f"Mixture({' + '.join(f'{weight:.3g} {copula!r}' for copula, weight in parts)})"
+
+    @property
+    def _active(self) -> list[tuple[Copula, float]]:
+        return [part for part in zip(self.components, self.weights, strict=True) if part[1] > 0]
+
+    @property
+    def _components(self) -> list[Component]:
+        return [(*copula._components[0][:3], weight) for copula, weight in self._active]
+
+    @property
+    def _pair(self) -> Self:
+        return type(self)([copula._pair for copula in self.components], self.weights)
+
+    @property
+    def _estimates(self) -> dict[str, float]:
+        """Each component's weight and then its parameters, as "Clayton.weight"."""
+        names = [type(copula).__name__ for copula in self.components]
+        estimates: dict[str, float] = {}
+        for k, (name, copula) in enumerate(zip(names, self.components, strict=True)):
+            prefix = name if names.count(name) == 1 else f"{name}[{k}]"
+            own = {"weight": self.weights[k], **copula._estimates}
+            estimates |= {f"{prefix}.{key}": value for key, value in own.items()}
+        return estimates
+
+    @property
+    def _free_count(self) -> int:
+        return len(self._estimates) - 1
+
+    def _ridges(self, u1: Floats) -> list[Floats]:
+        return [ridge for copula, _ in self._active for ridge in copula._ridges(u1)]
+
+    def _joint_logpdf(self, u: Floats) -> Floats:
+        terms = [np.log(weight) + copula._logpdf(u) for copula, weight in self._active]
+        with np.errstate(invalid="ignore"):
+            total: Floats = np.logaddexp.reduce(terms)
+        return total
+
+    def _joint_cdf(self, u: Floats) -> Floats:
+        total: Floats = np.sum([w * copula._values(CDF, u) for copula, w in self._active], axis=0)
+        return total
+
+    @property
+    def _uniforms_per_draw(self) -> int:
+        return 1 + max(copula._uniforms_per_draw for copula in self.components)
+
+    def _draw(self, uniforms: Floats) -> Floats:
+        chosen = np.searchsorted(np.cumsum(self.weights)[:-1], uniforms[0])
+        drawn = np.empty((self.dim, uniforms.shape[1]))
+        for k, copula in enumerate(self.components):
+            if len(columns := np.flatnonzero(chosen == k)):
+                own = uniforms[1 : 1 + copula._uniforms_per_draw].take(columns, axis=1)
+                drawn[:, columns] = copula._draw(own)
+        return drawn
+
+
+def _flattened(copula: Copula, weight: float) -> list[tuple[Copula, float]]:
+    if not isinstance(copula, Mixture):
+        return [(copula, weight)]
+    return [(part, weight * w) for part, w in zip(copula.components, copula.weights, strict=True)]
+
+
+def _check_count(count: int) -> None:
+    if not 0 < count <= MOST_COMPONENTS:
+        raise ValueError(f"There are {count} components, but a mixture has 1 to {MOST_COMPONENTS}.")

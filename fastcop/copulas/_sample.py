@@ -1,0 +1,110 @@
+"""Points to fit."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fastcop._core.labels import Names
+from fastcop._core.table import Table, read_table
+from fastcop._core.types import Data, Floats, Missing
+
+EDGE = 2.0**-53  # the gap between 1 and the double below it
+
+
+def check_unit(u: Table) -> None:
+    if u.values.size and not (u.values.min() >= 0 and u.values.max() <= 1):
+        outside = (u.values < 0) | (u.values > 1)
+        u.refuse(outside, "it must be in [0, 1]. pobs turns data into ranks.")
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Complete rows, strictly inside the unit cube, with positive weights that average 1."""
+
+    u: Floats
+    weights: Floats
+    names: Names | None
+    dropped: int
+    moved: int
+
+    @classmethod
+    def read(cls, u: Data, weights: Data, missing: Missing) -> "Sample":
+        if isinstance(u, Sample):
+            return u
+        table = read_table(u, "u")
+        if table.width < 2:
+            raise ValueError("u needs a column for each variable, and at least two.")
+        check_unit(table)
+        values = table.values
+        mass = np.ones(len(table)) if weights is None else _read_weights(weights, table)
+        if table.count_missing(missing) or not mass.all():
+            kept = ~np.isnan(values).any(axis=1) & (mass > 0)
+            values, mass = values[kept], mass[kept]
+        if len(values) < 3:
+            raise ValueError(f"u has {len(values)} complete rows, but a fit needs at least 3.")
+        inside = np.minimum(values, 1 - EDGE)
+        inside[inside == 0] = EDGE
+        moved = int(np.count_nonzero(inside != values))
+        return cls(inside, mass / mass.mean(), table.labels.names, len(table) - len(values), moved)
+
+    @property
+    def dim(self) -> int:
+        return int(self.u.shape[1])
+
+    @property
+    def series(self) -> Floats:
+        """A row for each variable."""
+        return np.ascontiguousarray(self.u.T)
+
+    @cached_property
+    def correlation(self) -> Floats:
+        """Of the columns, and NaN for a constant one."""
+        centred = (self.u - self.u[0]).T
+        centred = centred - (centred @ self.weights / len(self.u))[:, None]
+        products = (centred * self.weights) @ centred.T
+        scale = np.sqrt(np.diag(products))
+        with np.errstate(invalid="ignore"):
+            correlation: Floats = products / np.outer(scale, scale)
+        return correlation
+
+    @cached_property
+    def rough_tau(self) -> float:
+        """The pairs' mean tau, if the copula were Gaussian: enough to start a fit."""
+        rho = (np.nan_to_num(self.correlation).sum() - self.dim) / (self.dim * (self.dim - 1))
+        return 2 / math.pi * math.asin(min(max(2 * math.sin(math.pi * rho / 6), -1), 1))
+
+    @cached_property
+    def flaw(self) -> str | None:
+        """Why no copula with a density describes the points, if that is plain."""
+        names = self.names or range(self.dim)
+        if len(constant := np.flatnonzero(np.isnan(np.diag(self.correlation)))):
+            return f"column {names[constant[0]]!r} is constant"
+        if len(pairs := np.argwhere(np.abs(np.triu(self.correlation, 1)) > 1 - 1e-13)):
+            first, second = (names[j] for j in pairs[0])
+            return f"columns {first!r} and {second!r} are perfectly dependent"
+        return None
+
+    def problem(self, converged: bool) -> str | None:
+        if self.flaw:
+            return f"The copula fit is degenerate: {self.flaw}."
+        return None if converged else "The optimiser found no maximum of the copula's likelihood."
+
+    @property
+    def weighted(self) -> bool:
+        return bool(np.ptp(self.weights))
+
+
+def _read_weights(weights: Data, u: Table) -> Floats:
+    table = read_table(weights, "weights")
+    if table.values.shape != (len(u), 1):
+        raise ValueError(f"weights needs one value for each of the {len(u):,} rows of u.")
+    own, wanted = table.labels.index, u.labels.index
+    if table.labels.library == u.labels.library == "pandas" and not own.equals(wanted):
+        if not own.is_unique or not wanted.isin(own).all():
+            raise ValueError("weights and u have different indexes. Give them the same one.")
+        table = table.take(own.get_indexer(wanted))
+    usable = (table.values >= 0) & (table.values < 1e300)
+    table.refuse(~usable, "a weight must be finite and not negative.")
+    return table.values[:, 0]
