@@ -103,7 +103,8 @@ cdef inline Vec cdf(const Law* law, const Unit* u, const Unit* v, bint _upper) n
     else:
         rough = student_excess(&tables.student_rule, law.params[0], tables.sigma, x[0], x[1])
         rough = rough + 0.5 * (u.p + v.p)
-    cdef Mask accurate = (rough > 5e-5) & (shift == 0.0)
+    # The t rule also carries the error of its quantiles, about 1e-14.
+    cdef Mask accurate = (rough > (5e-5 if tables.joint.gaussian else 2e-3)) & (shift == 0.0)
     if accurate.all():
         return rough
     return by_wedges(law, u, v, x, shift, select(accurate, rough, 0.0))

@@ -1,10 +1,9 @@
 """A family's log-density as a function of its parameters, and the standard errors that follow."""
 
-import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -58,9 +57,7 @@ class Likelihood(ABC):
 
     def at(self, u: Floats) -> Self:
         """The same likelihood on other points."""
-        moved = copy.copy(self)
-        moved.u = u
-        return moved
+        return replace(self, u=u)
 
     def on_bounds(self, x: Floats) -> NDArray[np.bool_]:
         return (x <= self.lower) | (x >= self.upper)
@@ -107,7 +104,14 @@ class ByJets(Likelihood):
 
     def climb(self, weights: Floats, start: Floats) -> Peak:
         x = start.copy()
-        return Peak(x, *self._fitter(weights).maximize(x))
+        peak = Peak(x, *self._fitter(weights).maximize(x))
+        cusp = (x == self.upper) & (x == self.singular)
+        if not cusp.any():
+            return peak
+        # Such a limit (BB8's delta = 1) is a peak of its own, which can hide a higher one nearby.
+        held_back = replace(self, upper=self.upper - cusp / (len(self.u) + 1))
+        inside = held_back.climb(weights, np.minimum(x - 0.02 * cusp, held_back.upper)).x
+        return highest([peak, Peak(inside, *self._fitter(weights).maximize(inside))])
 
     def _fitter(self, weights: Floats) -> Any:
         fields = zip(self.lower, self.upper, self.offsets, self.singular, strict=True)
