@@ -81,7 +81,7 @@ cdef class Kernel:
     cdef vector[double] tables[8]
 
     def __init__(self, components):
-        cdef double[3] values = [0, 0, 0]
+        cdef double[3] values
         cdef Rotated* part
         cdef void* tables
         self.blend.count = len(components)
@@ -90,8 +90,7 @@ cdef class Kernel:
             part.family, part.weight, tables = find_family(name), weight, NULL
             if part.family.table_bytes:
                 tables = aligned_doubles(&self.tables[<int>k], part.family.table_bytes // 8 + 1)
-            for i, value in enumerate(params):
-                values[<int>i] = value
+            values = list(params) + [0] * (3 - len(params))  # more than three is an error
             rotate(part, values, rotation, tables)
         set_lean(&self.blend)
 
@@ -148,6 +147,8 @@ cdef class Fitter:
         cdef int j
         cdef Vec p
         self.n, self.copula.family = n, find_family(name)
+        if not self.copula.family.derivatives or len(ranges) > 3:
+            raise TypeError(f"{name} needs `derivatives`, by at most three parameters.")
         rotate(&self.copula, any_params, rotation, NULL)
         self.fit.copula, self.fit.size, self.fit.blocks = &self.copula, len(ranges), blocks
         self.fit.points, self.fit.weights, self.fit.spent = points, own_weights, 0

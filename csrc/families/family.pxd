@@ -30,8 +30,8 @@ cdef struct Family:
     Density logpdf
     Sided cdf  # P(U <= u, V <= v), or with V > v if upper
     Conditional hfunc  # P(V <= v | U = u), and the rest, 1 less that
+    Derivatives derivatives  # of logpdf by the parameters, as `unpack` stores them, for the fit
     # The others may be left out.
-    Derivatives derivatives  # of logpdf by the parameters, as `unpack` stores them
     Sided hinv  # the v whose hfunc is the second argument, or 1 less it if upper; else it is solved
     Prepare prepare  # fills the tables, and swaps the variables if the family is not exchangeable
     size_t table_bytes

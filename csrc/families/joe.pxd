@@ -64,12 +64,12 @@ cdef inline Vec hfunc(const Law* law, const Unit* u, const Unit* v, Vec* rest) n
     return from_log(log1mexp(theta * v.x_of_q) - (1 - 1 / theta) * growth, rest)
 
 
-cdef inline Vec minus_log_h(const void* context, Vec t, Vec* slope) noexcept nogil:
-    """By t = ln((1 - B) / B). It is convex."""
+cdef inline Vec minus_log_h(const void* context, Vec s, Vec* slope) noexcept nogil:
+    """By s = X + ln((1 - B) / B). It is convex."""
     cdef const Equation* equation = <const Equation*>context
     cdef double share = 1 / equation.theta
     cdef Vec own_slope, joint_slope
-    cdef Vec own = softplus(t, &own_slope), joint = softplus(t + equation.big_x, &joint_slope)
+    cdef Vec own = softplus(s - equation.big_x, &own_slope), joint = softplus(s, &joint_slope)
     slope[0] = share * own_slope + (1 - share) * joint_slope
     return share * own + (1 - share) * joint
 
@@ -81,9 +81,9 @@ cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint upper) n
     # Each term of minus_log_h gives an upper bound on the root.
     cdef Vec target = -log_of_pair(w.p, w.q), slope
     cdef Vec scaled = target / (1 - 1 / theta)
-    cdef Vec start = fmin(target - w.x_of_q, scaled + log1mexp(scaled) - equation.big_x)
-    cdef Vec t = solve(minus_log_h, &equation, target, start, INFINITY)
-    return side_of_log(softplus(-t, &slope) * (-1 / theta), not upper)
+    cdef Vec start = fmin(target - w.x_of_q + equation.big_x, scaled + log1mexp(scaled))
+    cdef Vec s = solve(minus_log_h, &equation, target, start, INFINITY)
+    return side_of_log(softplus(equation.big_x - s, &slope) * (-1 / theta), not upper)
 
 
 cdef inline Family joe() noexcept nogil:

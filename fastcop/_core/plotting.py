@@ -7,6 +7,8 @@ if TYPE_CHECKING:
 
 
 def axes_or_new(ax: "Axes | None", size: tuple[float, float]) -> "Axes":
+    if isinstance(ax, str | float):
+        raise TypeError(f"ax is {ax!r}, but it must be matplotlib axes. Give options by name.")
     if ax is not None:
         return ax
     try:

@@ -27,8 +27,9 @@ class Archimedean(Family):
     def __init__(self, theta: float, *, rotation: int = 0, dim: int = 2) -> None:
         self._set([theta], rotation, dim)
 
+    @staticmethod
     @abstractmethod
-    def _log_frailty(self, first: Floats, second: Floats) -> Floats:
+    def _log_frailty(theta: float, first: Floats, second: Floats) -> Floats:
         """From two uniforms, the log of a variable whose Laplace transform is psi."""
 
     @classmethod
@@ -82,7 +83,7 @@ class Archimedean(Family):
             return super()._draw(uniforms)
         drawn = uniforms[2:]
         if not self._independent:
-            log_frailty = self._log_frailty(uniforms[0], uniforms[1])
+            log_frailty = self._log_frailty(self._generator["theta"], uniforms[0], uniforms[1])
             kernels.archimedean.draw(self._generator, drawn, log_frailty, self.rotation == 180)
         return drawn
 
@@ -122,12 +123,13 @@ class Clayton(Archimedean):
         edge = np.full(len(u1), 1 - 1e-16 if self.rotation >= 180 else 1e-300)  # of the support
         return [self._values(HINV1, np.column_stack([u1, edge])), *super()._ridges(u1)]
 
-    def _log_frailty(self, first: Floats, second: Floats) -> Floats:
+    @staticmethod
+    def _log_frailty(theta: float, first: Floats, second: Floats) -> Floats:
         # Gamma(a) is Gamma(a + 1) U^(1 / a), whose logarithm does not underflow.
         chi_squared = first.copy()
         function = kernels.special.Function.CHI_SQUARED_QUANTILE
-        kernels.special.evaluate(function, chi_squared, 2 / self.theta + 2)
-        return np.log(chi_squared / 2) + self.theta * np.log(second)
+        kernels.special.evaluate(function, chi_squared, 2 / theta + 2)
+        return np.log(chi_squared / 2) + theta * np.log(second)
 
 
 class Gumbel(Archimedean):
@@ -154,11 +156,12 @@ class Gumbel(Archimedean):
     def _unrotated_tau(self) -> float:
         return 1 - 1 / self.theta
 
-    def _log_frailty(self, first: Floats, second: Floats) -> Floats:
+    @staticmethod
+    def _log_frailty(theta: float, first: Floats, second: Floats) -> Floats:
         # Kanter's form of the positive stable law.
-        alpha, angle = 1 / self.theta, np.pi * first
-        power = (self.theta - 1) * np.log(np.sin((1 - alpha) * angle) / -np.log(second))
-        return np.log(np.sin(alpha * angle)) - self.theta * np.log(np.sin(angle)) + power
+        alpha, angle = 1 / theta, np.pi * first
+        power = (theta - 1) * np.log(np.sin((1 - alpha) * angle) / -np.log(second))
+        return np.log(np.sin(alpha * angle)) - theta * np.log(np.sin(angle)) + power
 
 
 class Frank(Archimedean):
@@ -196,9 +199,10 @@ class Frank(Archimedean):
         debye = min(size, 45) * float(weights @ (t / np.expm1(t))) / size
         return math.copysign(1 - 4 * (1 - debye) / size, self.theta)
 
-    def _log_frailty(self, first: Floats, second: Floats) -> Floats:
+    @staticmethod
+    def _log_frailty(theta: float, first: Floats, second: Floats) -> Floats:
         # The logarithmic law is geometric, with the chance exp(-theta U) of stopping.
-        depth = self.theta * first
+        depth = theta * first
         log_rate = np.where(depth > 30, -depth, np.log(-np.log(-np.expm1(-depth.clip(max=30)))))
         return _log_of_count(np.log(-np.log(second)) - log_rate)
 
@@ -235,12 +239,13 @@ class Joe(Archimedean):
             slope = (digamma(2 + width) - digamma(2)) / width
         return 0.0 if self._independent else float(1 - 2 * slope / self.theta)
 
-    def _log_frailty(self, first: Floats, second: Floats) -> Floats:
+    @staticmethod
+    def _log_frailty(theta: float, first: Floats, second: Floats) -> Floats:
         # Sibuya's law, by inversion: P(V > n) = 1 / (n B(n, 1 - alpha)), just under a power law.
         from scipy.special import betaln
 
-        alpha = 1 / self.theta
-        log_bound = -self.theta * (np.log(first) + math.lgamma(1 - alpha))
+        alpha = 1 / theta
+        log_bound = -theta * (np.log(first) + math.lgamma(1 - alpha))
         below = np.maximum(np.floor(np.exp(log_bound.clip(max=30))), 1)
         count = below + (np.log(first) < -np.log(below) - betaln(below, 1 - alpha))
         return np.where(log_bound > 30, log_bound, np.log(count))

@@ -89,7 +89,7 @@ class Elliptical(Copula):
         check_options(method, cov_type)
         if cls._has_nu:  # Spearman's rho depends on nu as well
             check_choice("method", method, ("ml", "itau"))
-        sample = Sample.read(u, weights, missing)
+        sample = Sample.read(u, weights, missing, spread_ties=method == "ml")
         as_count("The number of columns of u", sample.dim, 2, 2000)
         correlation, nu, loglik, problem = estimate(sample, cls._has_nu, method)
         return CopulaFit.of(
@@ -108,8 +108,9 @@ class Elliptical(Copula):
         """The bivariate copula with this Kendall's tau. A t copula also needs `nu`."""
         if not -1 < as_number("tau", tau) < 1:
             raise ValueError(f"tau is {tau}, but it must be in (-1, 1).")
-        arguments: dict[str, Any] = {"rho": math.sin(math.pi * tau / 2), **others}
-        return cls(**arguments)
+        family: Any = cls
+        copula: Self = family(rho=math.sin(math.pi * tau / 2), **others)
+        return copula
 
     @property
     def tau(self) -> Any:

@@ -190,7 +190,7 @@ class Tawn(Family):
     (1 - psi1) x + (1 - psi2) y + ((psi1 x)^theta + (psi2 y)^theta)^(1 / theta).
     """
 
-    _share = Range("[]", 0, 1, offset=0.1, singular=0)
+    _share = Range("[]", 0, 1, offset=0.1)
     _ranges = {"psi1": _share, "psi2": _share, "theta": POWER}
 
     def __init__(self, psi1: float, psi2: float, theta: float, *, rotation: int = 0) -> None:
@@ -200,21 +200,14 @@ class Tawn(Family):
     def _guesses(odds: float) -> list[tuple[float, ...]]:
         odds = max(odds, 0.02)
         lopsided = (1 + 1.2 * odds) / (2 + 1.2 * odds)
-        starts: list[tuple[float, ...]] = [
-            (0.95, 0.95, 1 + 1.1 * odds),
-            (lopsided, 1, 1 + 2 * odds),
-            (1, lopsided, 1 + 2 * odds),
-        ]
-        if odds > 0.3:
-            return starts
-        # Weak dependence may be a few points that are strongly dependent.
-        small = 2.5 * odds
-        return [*starts, (small, small, 2), (small, 1, 1.5), (1, small, 1.5)]
+        even = (0.95, 0.95, 1 + 1.1 * odds) if odds > 0.2 else (0.4, 0.4, 1.5)
+        return [even, (lopsided, 1, 1 + 2 * odds), (1, lopsided, 1 + 2 * odds)]
 
     @classmethod
     def _fit_limits(cls, sample: Sample) -> Floats:
-        # Without a limit, a thin ridge through any one point makes the likelihood unbounded.
+        # With a small psi and a large theta, a thin ridge through a few points fits any noise.
         limits = super()._fit_limits(sample)
+        limits[0, :2] = min(0.3, 3 / math.sqrt(len(sample.u)))
         limits[1, 2] = max(60, 20 / (1.0001 - abs(sample.rough_tau)))
         return limits
 

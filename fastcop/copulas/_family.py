@@ -38,7 +38,8 @@ class Range(NamedTuple):
         below = number <= self.high if self.brackets[1] == "]" else number < self.high
         if not (above and below):
             ends = f"{self.brackets[0]}{self.low:g}, {self.high:g}{self.brackets[1]}"
-            raise ValueError(f"{name} is {number:g}, but it must be in {ends}.")
+            shown = str(number).removesuffix(".0")
+            raise ValueError(f"{name} is {shown}, but it must be in {ends}.")
         return number
 
     def within(self, most: float) -> tuple[float, float]:
@@ -150,9 +151,9 @@ class Family(Copula):
         from fastcop.copulas._family_fit import fit_family
 
         check_options(method, cov_type)
-        sample = Sample.read(u, weights, missing)
+        sample = Sample.read(u, weights, missing, spread_ties=method == "ml")
         cls._check_dim(sample.dim)
-        if rotation == "auto":
+        if rotation == "auto" or not cls._ranges:
             return fit_family(cls, sample, method, cls._likely_rotations(sample), cov_type)
         return fit_family(cls, sample, method, [_check_rotation(rotation, sample.dim)], cov_type)
 

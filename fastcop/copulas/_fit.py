@@ -1,5 +1,6 @@
 """The result of fitting a copula."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -34,6 +35,8 @@ class CopulaFit(Fit):
     method : str
     moved : int
         How many values of exactly 0 or 1 were moved just inside the unit interval.
+    spread : int
+        How many columns were so heavily tied that their ties were broken at random.
     ranking : Ranking or None
         After `select`, the fits of all the candidates, best first.
     """
@@ -41,6 +44,7 @@ class CopulaFit(Fit):
     copula: Copula
     method: str
     moved: int
+    spread: int
     ranking: "Ranking | None" = None
     _u: Floats
     _at_bounds: tuple[str, ...]
@@ -61,14 +65,19 @@ class CopulaFit(Fit):
     ) -> "CopulaFit":
         """Names the new copula's variables, warns of a problem, and finds a missing likelihood."""
         copula.__dict__["names"] = sample.names
+        if loglik is None:
+            loglik = float(sample.weights @ copula._logpdf(sample.u))
+        if problem is None and not math.isfinite(loglik):
+            problem = f"The estimate {copula!r} gives some of the points no density."
         warn_unconverged(problem)
         return cls(
             copula=copula,
             method=method,
-            loglik=float(sample.weights @ copula._logpdf(sample.u)) if loglik is None else loglik,
+            loglik=loglik,
             nobs=len(sample.u),
             dropped=sample.dropped,
             moved=sample.moved,
+            spread=sample.spread,
             problem=problem,
             cov_type=cov_type,
             _u=sample.u,
@@ -107,4 +116,5 @@ class CopulaFit(Fit):
 
     def _notes(self) -> list[str]:
         moved = [f"{self.moved:,} values of 0 or 1 were moved just inside."] if self.moved else []
-        return [*moved, *super()._notes()]
+        spread = [f"Heavy ties were broken at random in {self.spread} of the columns."]
+        return [*moved, *(spread if self.spread else []), *super()._notes()]

@@ -68,9 +68,10 @@ class Likelihood(ABC):
         """Of the estimates x, with NaN for those that are not free or not identified."""
         variances = np.full(len(x), np.nan)
         information = -self.objective(sample.weights, x)[2][np.ix_(free, free)]
-        if not (free.any() and np.isfinite(information).all()):
+        own = np.diag(information)
+        if not (free.any() and np.isfinite(information).all() and (own > 1e-12).all()):
             return variances
-        if np.linalg.eigvalsh(information)[0] <= 0:
+        if np.linalg.eigvalsh(information / np.sqrt(np.outer(own, own)))[0] < 1e-10:
             return variances
 
         def scores(u: Floats) -> Floats:
@@ -133,7 +134,8 @@ class ByDifferences(Likelihood):
         middle = value if (centre == x).all() else self.build(centre)._logpdf(self.u)
 
         def either_side(move: Floats) -> tuple[Floats, Floats]:
-            above, below = (self.build(centre + way * move)._logpdf(self.u) for way in (1, -1))
+            probes = np.clip([centre + move, centre - move], self.lower, self.upper)
+            above, below = (self.build(probe)._logpdf(self.u) for probe in probes)
             return above - below, above + below - 2 * middle
 
         moves = np.diag(steps)

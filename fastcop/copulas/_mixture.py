@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class Mixture(Copula):
     components: tuple[Copula, ...]
     weights: tuple[float, ...]
     _any_dim = True
+    _rotations = (0, 90)
 
     def __init__(self, components: Sequence[Copula], weights: Data) -> None:
         if not isinstance(components, Sequence) or not all(
@@ -60,8 +61,11 @@ class Mixture(Copula):
         _check_count(len(parts))
         if len(dims := {copula.dim for copula, _ in parts}) > 1:
             raise ValueError(f"The components have {sorted(dims)} variables, but must all agree.")
+        if len(names := {copula.names for copula in components if copula.names}) > 1:
+            raise ValueError(f"The components' variables differ: {' and '.join(map(str, names))}.")
         flat, shares = zip(*parts, strict=True)
         self.__dict__.update(components=flat, weights=shares, dim=dims.pop())
+        self.__dict__["names"] = names.pop() if names else None
 
     @property
     def params(self) -> FrozenDict[str, Any]:
@@ -73,6 +77,7 @@ class Mixture(Copula):
         u: Data,
         families: Iterable[type[Copula] | Spec] = (Clayton, Frank, Gumbel),
         *,
+        rotation: int | Literal["auto"] = 0,
         weights: Data = None,
         cov_type: CovType = "rank",
         missing: Missing = "raise",
@@ -86,6 +91,9 @@ class Mixture(Copula):
             Independence.
         families : sequence of families
             One for each component. `Spec(Gumbel, rotation=180)` gives a rotated one.
+        rotation : {0, 90, 180, 270, "auto"}
+            Of the components that can be rotated and give no rotation of their own. "auto" is 90
+            if the dependence is negative, and otherwise 0.
         weights, cov_type, missing
             As in a family's `fit`: these weights are the rows'.
         """
@@ -95,7 +103,9 @@ class Mixture(Copula):
         for spec in specs:
             if spec.options.keys() - {"rotation"}:
                 raise ValueError(f"{spec!r} is a component, whose only option is its rotation.")
-        parts = [spec.family._likelihood(sample, spec.options.get("rotation", 0)) for spec in specs]
+        parts = [
+            spec.family._likelihood(sample, _rotation(spec, rotation, sample)) for spec in specs
+        ]
         likelihood = MixtureLikelihood.of(sample, parts, cls)
         x, loglik, converged = likelihood.estimate(sample)
         copula = likelihood.build(x)
@@ -113,12 +123,12 @@ class Mixture(Copula):
 
     @property
     def spearman_rho(self) -> Any:
-        return sum(weight * copula.spearman_rho for copula, weight in self._active)
+        return sum(weight * copula._pair.spearman_rho for copula, weight in self._active)
 
     @property
     def tail_dependence(self) -> tuple[Any, Any]:
         lower, upper = (
-            sum(weight * copula.tail_dependence[side] for copula, weight in self._active)
+            sum(weight * copula._pair.tail_dependence[side] for copula, weight in self._active)
             for side in (0, 1)
         )
         return lower, upper
@@ -179,6 +189,11 @@ class Mixture(Copula):
                 own = uniforms[1 : 1 + copula._uniforms_per_draw].take(columns, axis=1)
                 drawn[:, columns] = copula._draw(own)
         return drawn
+
+
+def _rotation(spec: Spec, default: int | str, sample: Sample) -> Any:
+    rotation = spec.options.get("rotation", default if spec.family._rotations[1:] else 0)
+    return 90 * (sample.dim == 2 and sample.rough_tau < 0) if rotation == "auto" else rotation
 
 
 def _flattened(copula: Copula, weight: float) -> list[tuple[Copula, float]]:

@@ -1,5 +1,6 @@
 """Plots of a copula's first two variables, with the data if it is a fit."""
 
+import textwrap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,8 +21,7 @@ def plot_copula(copula: Copula, kind: str, ax: "Axes | None", data: Floats | Non
     ax = axes_or_new(ax, (6, 4.5) if kind == "tail" else (5, 5))
     names = [str(name) for name in (copula.names or ("u1", "u2"))[:2]]
     plots[kind](ax, copula._pair, None if data is None else data[:, :2], names)
-    title = repr(copula._pair).replace(" + ", "\n+ ")
-    ax.set_title(title, loc="left", fontsize="medium")
+    ax.set_title(textwrap.fill(repr(copula._pair), 48), loc="left", fontsize="medium")
     for label in (ax.xaxis.label, ax.yaxis.label):
         label.set_parse_math(False)
     return ax
@@ -76,4 +76,4 @@ def _tail_concentration(ax: "Axes", copula: Copula, data: Floats | None, names: 
         ax.plot(q, concentration(q, below, above), color="tab:orange", linewidth=1, label="Data")
     ax.set(xlim=(0, 1), ylim=(0, 1), xlabel=f"Quantile of {names[0]} and {names[1]}")
     ax.set_ylabel("Chance that one is in its tail, given the other")
-    ax.legend(loc="lower center", ncols=3, frameon=False)
+    ax.legend(loc="best", frameon=False)

@@ -1,7 +1,7 @@
 """Points to fit."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from fastcop._core.table import Table, read_table
 from fastcop._core.types import Data, Floats, Missing
 
 EDGE = 2.0**-53  # the gap between 1 and the double below it
+_HEAVY_TIES = 0.15  # of the rows
 
 
 def check_unit(u: Table) -> None:
@@ -28,9 +29,10 @@ class Sample:
     names: Names | None
     dropped: int
     moved: int
+    spread: int = 0  # columns
 
     @classmethod
-    def read(cls, u: Data, weights: Data, missing: Missing) -> "Sample":
+    def read(cls, u: Data, weights: Data, missing: Missing, spread_ties: bool = True) -> "Sample":
         if isinstance(u, Sample):
             return u
         table = read_table(u, "u")
@@ -47,7 +49,29 @@ class Sample:
         inside = np.minimum(values, 1 - EDGE)
         inside[inside == 0] = EDGE
         moved = int(np.count_nonzero(inside != values))
-        return cls(inside, mass / mass.mean(), table.labels.names, len(table) - len(values), moved)
+        dropped = len(table) - len(values)
+        sample = cls(inside, mass / mass.mean(), table.labels.names, dropped, moved)
+        return sample._with_ties_spread() if spread_ties else sample
+
+    def _with_ties_spread(self) -> "Sample":
+        """Where many rows are tied in two columns, rank those ties in a random, fixed order.
+
+        A density's likelihood would otherwise reward any ridge through that pile of points.
+        """
+        n = len(self.u)
+        heavy = max(int(_HEAVY_TIES * n), 4)
+        ordered = np.sort(self.u.T)
+        starts_run = ordered[:, heavy:] == ordered[:, :-heavy]
+        columns = np.flatnonzero(starts_run.any(axis=1))
+        if len(columns) < 2 or self.flaw:
+            return self
+        tied = np.array([np.isin(self.u[:, j], ordered[j, heavy:][starts_run[j]]) for j in columns])
+        together = tied.astype(float) @ tied.T
+        columns = columns[np.count_nonzero(together > heavy, axis=1) > 1]
+        u, rng = self.u.copy(), np.random.default_rng(0)
+        for j in columns:
+            u[np.lexsort((rng.random(n), u[:, j])), j] = np.arange(1, n + 1) / (n + 1)
+        return replace(self, u=u, spread=len(columns))
 
     @property
     def dim(self) -> int:
@@ -72,7 +96,7 @@ class Sample:
     @cached_property
     def rough_tau(self) -> float:
         """The pairs' mean tau, if the copula were Gaussian: enough to start a fit."""
-        rho = (np.nan_to_num(self.correlation).sum() - self.dim) / (self.dim * (self.dim - 1))
+        rho = 2 * np.nansum(np.triu(self.correlation, 1)) / (self.dim * (self.dim - 1))
         return 2 / math.pi * math.asin(min(max(2 * math.sin(math.pi * rho / 6), -1), 1))
 
     @cached_property

@@ -267,7 +267,7 @@ class Backtest:
             )
         if count := np.count_nonzero(self._copula_failed):
             problems.append(
-                f"The copula fit was degenerate on {count:,} days, as happens with constant or "
-                "repeated columns: see degenerate_copula_days."
+                f"The copula fit was degenerate on {count:,} days, as happens with repeated "
+                "columns: see degenerate_copula_days."
             )
         return problems

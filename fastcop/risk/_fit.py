@@ -95,7 +95,9 @@ class CopulaGARCHFit(Fit):
     """A fitted `CopulaGARCH`, filtered up to `as_of`.
 
     `params` joins those of `margins` and `copula_fit`, as "JPM.omega" and "copula.nu", and `loglik`
-    sums theirs. With a single asset `copula_fit` is None.
+    sums theirs.
+
+    The copula leaves out constant columns; if one asset remains, `copula_fit` is None.
     """
 
     model: "CopulaGARCH"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastcop._core import kernels
 from fastcop._core.types import Floats
@@ -18,6 +19,7 @@ from fastcop.volatility._batch import Filters
 class Market(NamedTuple):
     filters: Filters
     copula: Copula
+    joined: NDArray[np.intp]  # the assets in the copula: all but those, like cash, that never move
     logarithmic: bool  # the margins model log returns
     max_move: float
 
@@ -27,7 +29,10 @@ class Market(NamedTuple):
         mean, scale = self.filters.mean, self.filters.volatility * unit_scale
         least, most = 1 / self.max_move - 1, self.max_move - 1
         for uniforms in uniform_blocks(self.copula._uniforms_per_draw, draws, rng):
-            returns = self.copula._draw_student(uniforms, nu)
+            returns = self.copula._draw_student(uniforms, nu[self.joined])
+            if len(self.joined) < len(nu):
+                shocks, returns = returns, np.zeros((len(nu), returns.shape[1]))
+                returns[self.joined] = shocks
             kernels.risk.to_simple_returns(returns, mean, scale, self.logarithmic, least, most)
             yield returns
 

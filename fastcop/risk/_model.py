@@ -122,9 +122,13 @@ class CopulaGARCH:
         for j in np.flatnonzero(np.isnan(theta[:, 0])):
             theta[j] = layout.ewma(float(np.nanmedian(series[j])))
         filtered = filter_from_start(layout, theta, series)
-        copula_fit = self._fit_copula(filtered.shocks, names) if len(series) > 1 else None
+        shocks, moves = filtered.shocks, (np.abs(filtered.shocks) > 0).any(axis=1)
+        joined = np.flatnonzero(moves) if moves.any() else np.arange(1)
+        if len(joined) < len(series):
+            shocks, names = shocks[joined], tuple(names[j] if names else j for j in joined.tolist())
+        copula_fit = self._fit_copula(shocks, names) if len(joined) > 1 else None
         copula = copula_fit.copula if copula_fit else Independence(dim=1)
-        market = Market(filtered.filters, copula, self.returns == "log", self.max_move)
+        market = Market(filtered.filters, copula, joined, self.returns == "log", self.max_move)
         return market, filtered, copula_fit
 
     def _fit_copula(self, shocks: Floats, names: Names | None) -> CopulaFit:

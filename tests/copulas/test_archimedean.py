@@ -69,6 +69,18 @@ def test_fits_recover_theta_and_the_rotation(family, dim, method):
     assert abs(fit.params["theta"] - truth.theta) < 3 * fit.std_errors["theta"] < 0.25 * truth.theta
 
 
+@pytest.mark.parametrize("family", FAMILIES)
+def test_draws_at_a_huge_theta_are_uniform(family):
+    assert stats.kstest(family(1e300, dim=3).sample(5000, rng=0)[:, 0], "uniform").pvalue > 1e-3
+
+
+def test_fits_on_a_limit_have_errors(stocks):
+    assert c.Mixture.fit(c.pobs(stocks[["LLY", "AAPL", "PEP"]].iloc[3368:3868])).converged
+    for seed in range(20, 30):
+        fit = c.Gumbel.fit(c.pobs(np.random.default_rng(seed).normal(size=(300, 3))))
+        assert np.isnan(fit.std_errors["theta"]) == bool(fit.at_bounds)
+
+
 def test_a_mixture_of_many_variables():
     truth = c.Mixture([c.Clayton(2, dim=4), c.Gumbel(2.5, dim=4)], [0.6, 0.4])
     fit = c.Mixture.fit(truth.sample(3000, rng=0), (c.Clayton, c.Gumbel))

@@ -190,6 +190,35 @@ def test_the_selected_aic_is_no_worse_than_vinecopulibs(stocks, first, start):
     assert c.select(u, [FAMILIES[name] for name in SHARED]).aic <= peer.aic(u) + 1e-6
 
 
+def test_noise_is_seldom_taken_for_a_ridge():
+    rng = np.random.default_rng(0)
+    chosen = [type(c.select(c.pobs(rng.random((250, 2)))).copula) for _ in range(40)]
+    assert chosen.count(c.Tawn) <= 4
+    assert chosen.count(c.Independence) >= 15
+
+
+@pytest.mark.parametrize("fitter", [c.select, c.Mixture.fit, c.StudentT.fit])
+def test_heavy_ties_do_not_pass_for_dependence(fitter):
+    rng = np.random.default_rng(0)
+    fit = fitter(c.pobs(rng.normal(size=(500, 2)) * (rng.random((500, 2)) > 0.6)))
+    assert abs(fit.copula.tau) < 0.08
+    assert fit.loglik < 8
+    assert "Heavy ties were broken at random in 2" in fit.summary()
+
+
+def test_an_estimate_that_rules_out_some_points_is_flagged():
+    with pytest.warns(ConvergenceWarning, match="no density"):
+        fit = c.Clayton.fit(c.Gaussian(-0.7).sample(500, rng=0), method="itau")
+    assert fit.params["theta"] < 0
+
+
+def test_a_mixture_follows_its_components_names_and_the_sign_of_the_dependence():
+    u = pd.DataFrame(c.Tawn(1, 0.4, 4, rotation=90).sample(500, rng=0), columns=["a", "b"])
+    tawn = c.Tawn.fit(u, rotation=90).copula
+    assert_allclose(c.Mixture([tawn], [1]).pdf(u[["b", "a"]]), tawn.pdf(u))
+    assert c.Mixture.fit(u, rotation="auto").loglik > c.Mixture.fit(u).loglik + 10
+
+
 def test_selection_among_many_variables_and_with_specs():
     u = c.Joe(2, dim=3, rotation=180).sample(2000, rng=0)
     assert repr(c.select(u).copula).endswith("rotation=180, dim=3)")

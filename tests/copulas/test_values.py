@@ -32,6 +32,7 @@ EXTREME = [
     *(c.Clayton(theta) for theta in (-0.999, -0.4, -1e-12, 0, 1e-300, 1e-15, 300, 1e8)),
     *(c.Frank(theta) for theta in (-1e6, -800, 0, 1e-15, 1e6)),
     *(family(theta) for family in (c.Gumbel, c.Joe, c.N14) for theta in (1, 1 + 1e-15, 200, 1e8)),
+    c.Joe(1e16),
     *(c.N13(theta) for theta in (1e-30, 1e-6, 1, 500, 1e8)),
     *(c.BB1(*params) for params in itertools.product((0, 1e-12, 200), (1, 200))),
     *(c.BB6(*params) for params in itertools.product((1, 200), (1, 200))),

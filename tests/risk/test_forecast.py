@@ -169,6 +169,13 @@ def test_a_degenerate_column_leaves_the_others_copula_alone(fit, returns, extra)
     assert_allclose(wider.copula.rho[:4, :4], fit.copula.rho, atol=2e-6)
 
 
+def test_cash_stays_out_of_any_copula(returns):
+    pair = returns.iloc[:, :2]
+    with pytest.warns(ConvergenceWarning, match="constant"):
+        fit = CopulaGARCH(copula=Gumbel).fit(pair.assign(cash=1e-4).iloc[:, [0, 2, 1]])
+    assert fit.forecast([1, 0, -1]) == CopulaGARCH(copula=Gumbel).fit(pair).forecast([1, -1])
+
+
 def test_a_drifting_cash_rate_is_not_taken_for_prices(returns):
     fit = CopulaGARCH().fit(returns.assign(bills=np.linspace(0.01, 0.05, 1100) / 252))
     assert abs(fit.forecast([0, 0, 0, 0, 1]).var[0.99]) < 3e-4
