@@ -2,7 +2,7 @@
 
 from simd.jet cimport Jet1, Jet2, Jet3, Num
 from simd.vec cimport Vec
-from special.elementary cimport expm1_and_exp
+from special.logspace cimport rise
 
 cdef struct Unit:
     # A coordinate and its complement, both accurate however small, and at least 1e-304.
@@ -77,7 +77,7 @@ cdef inline void unpack(Num jet, Vec* out) noexcept nogil:
 cdef inline Vec from_log(Vec log_p, Vec* rest) noexcept nogil:
     """A probability, and 1 less it, from its logarithm."""
     cdef Vec p
-    rest[0] = -expm1_and_exp(log_p, &p)
+    rest[0] = rise(-log_p, &p)
     return p
 
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from fastcop._core import kernels
+from fastcop._core import kernels, special
 from fastcop._core.types import Floats
 from fastcop.copulas._base import HINV1
 from fastcop.copulas._family import NEGLIGIBLE, NOT_NEGATIVE, POWER, Family, Range
@@ -126,9 +126,7 @@ class Clayton(Archimedean):
     @staticmethod
     def _log_frailty(theta: float, first: Floats, second: Floats) -> Floats:
         # Gamma(a) is Gamma(a + 1) U^(1 / a), whose logarithm does not underflow.
-        chi_squared = first.copy()
-        function = kernels.special.Function.CHI_SQUARED_QUANTILE
-        kernels.special.evaluate(function, chi_squared, 2 / theta + 2)
+        chi_squared = special.chi_squared_quantile(first, 2 / theta + 2)
         return np.log(chi_squared / 2) + theta * np.log(second)
 
 

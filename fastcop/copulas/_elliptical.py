@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastcop._core import kernels
+from fastcop._core import kernels, special
 from fastcop._core.errors import as_count, as_number, check_choice
 from fastcop._core.labels import Names
 from fastcop._core.results import FrozenDict
@@ -29,7 +29,7 @@ class Elliptical(Copula):
     _factor: Floats
     _nu: float
 
-    def _set(self, correlation: Floats, nu: float, names: Names | None) -> Self:
+    def _set(self, correlation: Floats, nu: float, names: Names | None) -> None:
         self.__dict__.update(
             dim=len(correlation),
             names=names,
@@ -37,7 +37,13 @@ class Elliptical(Copula):
             _factor=np.linalg.cholesky(correlation),
             _nu=nu,
         )
-        return self
+
+    @classmethod
+    def _make(cls, correlation: Floats, nu: float) -> Self:
+        """From parameters that are known to be valid."""
+        copula = cls.__new__(cls)
+        copula._set(correlation, nu, None)
+        return copula
 
     @property
     def correlation(self) -> Floats:
@@ -93,7 +99,7 @@ class Elliptical(Copula):
         as_count("The number of columns of u", sample.dim, 2, 2000)
         correlation, nu, loglik, problem = estimate(sample, cls._has_nu, method)
         return CopulaFit.of(
-            cls.__new__(cls)._set(correlation, nu, sample.names),
+            cls._make(correlation, nu),
             sample,
             method=method,
             cov_type=cov_type,
@@ -133,8 +139,7 @@ class Elliptical(Copula):
     def tail_dependence(self) -> tuple[Any, Any]:
         """Lower and upper, which are equal: numbers in two dimensions, else matrices."""
         rho, nu = self._correlation, min(self._nu, 1e280)
-        values = -np.sqrt((nu + 1) * (1 - rho) / (1 + rho))
-        kernels.special.evaluate(kernels.special.Function.CDF, values.reshape(-1), self._nu + 1)
+        values = special.cdf(-np.sqrt((nu + 1) * (1 - rho) / (1 + rho)), self._nu + 1)
         return self._number_or_matrix(2 * values), self._number_or_matrix(2 * values)
 
     def _number_or_matrix(self, matrix: Floats) -> Any:
@@ -157,11 +162,11 @@ class Elliptical(Copula):
     @classmethod
     def _from_vector(cls, x: Floats) -> Self:
         nu = 1 / float(x[1]) if cls._has_nu else math.inf
-        return cls.__new__(cls)._set(np.array([[1, x[0]], [x[0], 1]]), nu, None)
+        return cls._make(np.array([[1, x[0]], [x[0], 1]]), nu)
 
     @property
     def _pair(self) -> Self:
-        return type(self).__new__(type(self))._set(self._correlation[:2, :2], self._nu, None)
+        return self._make(self._correlation[:2, :2], self._nu)
 
     @property
     def _components(self) -> list[Component]:

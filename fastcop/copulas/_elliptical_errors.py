@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from fastcop._core import kernels
+from fastcop._core import kernels, special
 from fastcop._core.types import Floats
 from fastcop.copulas._elliptical_fit import LEAST_NU, MOST_NU
 from fastcop.copulas._rank_correction import rank_correction
@@ -58,8 +58,7 @@ def std_errors(
 
 def _pulls(u: Floats, correlation: Floats, nu: float) -> tuple[Floats, Floats, Floats]:
     """The precision matrix; each point's scores times it; and each point's weight."""
-    x = np.array(u, order="C")
-    kernels.special.evaluate(kernels.special.Function.QUANTILE, x.reshape(-1), nu)
+    x = special.quantile(u, nu)
     precision = np.asarray(np.linalg.inv(correlation), np.float64)
     y = x @ precision
     weights = (1 + x.shape[1] / nu) / (1 + (x * y).sum(axis=1) / nu)

@@ -54,15 +54,20 @@ class MixtureLikelihood(Likelihood):
         return highest(peaks)
 
     def terms(self, x: Floats) -> Terms:
-        value, scores, ratios, own = self._first_order(x)
+        places = _places(self.parts)
+        shares = [at for at, _ in places]
+        own = [part.terms(x[rest]) for part, (_, rest) in zip(self.parts, places, strict=True)]
+        value, ratios = _mix(x[shares], [part.logpdf for part in own])
+        scores = np.empty((len(x), len(self.u)))
+        for (at, rest), ratio, part in zip(places, ratios, own, strict=True):
+            scores[at], scores[rest] = ratio, x[at] * ratio * part.scores
         hessians = -scores[:, None] * scores
-        for (at, rest), ratio, part in zip(_places(self.parts), ratios, own, strict=True):
+        for (at, rest), ratio, part in zip(places, ratios, own, strict=True):
             hessians[rest, rest] += (
                 x[at] * ratio * (part.hessians + part.scores[:, None] * part.scores)
             )
             hessians[at, rest] += ratio * part.scores
             hessians[rest, at] += ratio * part.scores
-        shares = [at for at, _ in _places(self.parts)]
         scores[shares] -= 1
         return Terms(value + 1 - x[shares].sum(), scores, hessians)
 
@@ -81,16 +86,6 @@ class MixtureLikelihood(Likelihood):
             if (nu := part.build(x[rest])._estimates.get("nu")) is not None:  # x holds 1 / nu
                 variances[rest.stop - 1] *= nu**4
         return np.sqrt(np.abs(variances))
-
-    def _first_order(self, x: Floats) -> tuple[Floats, Floats, Floats, list[Terms]]:
-        """The log-density, its scores, each component's density over it, and their own terms."""
-        places = _places(self.parts)
-        own = [part.terms(x[rest]) for part, (_, rest) in zip(self.parts, places, strict=True)]
-        value, ratios = _mix(x[[at for at, _ in places]], [part.logpdf for part in own])
-        scores = np.empty((len(x), len(self.u)))
-        for (at, rest), ratio, part in zip(places, ratios, own, strict=True):
-            scores[at], scores[rest] = ratio, x[at] * ratio * part.scores
-        return value, scores, ratios, own
 
     def _em_step(self, weights: Floats, x: Floats) -> None:
         parts = list(zip(self.parts, _places(self.parts), strict=True))

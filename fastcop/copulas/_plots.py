@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastcop._core import kernels
+from fastcop._core import special
 from fastcop._core.errors import check_choice
 from fastcop._core.plotting import axes_or_new
 from fastcop._core.types import Floats
@@ -27,12 +27,6 @@ def plot_copula(copula: Copula, kind: str, ax: "Axes | None", data: Floats | Non
     return ax
 
 
-def _normal(function: str, values: Floats) -> Floats:
-    result = np.array(values, order="C")
-    kernels.special.evaluate(kernels.special.Function[function], result.reshape(-1))
-    return result
-
-
 def _dots(ax: "Axes", points: Floats, color: str, label: str) -> None:
     ax.scatter(points[:, 0], points[:, 1], s=5, color=color, alpha=0.6, linewidths=0, label=label)
 
@@ -40,10 +34,10 @@ def _dots(ax: "Axes", points: Floats, color: str, label: str) -> None:
 def _contour(ax: "Axes", copula: Copula, data: Floats | None, names: list[str]) -> None:
     z = np.linspace(-3.5, 3.5, 201)
     grid = np.stack(np.meshgrid(z, z), axis=-1).reshape(-1, 2)
-    log_density = copula.logpdf(_normal("CDF", grid)) - (grid**2).sum(axis=1) / 2
+    log_density = copula.logpdf(special.cdf(grid)) - (grid**2).sum(axis=1) / 2
     density = np.exp(log_density).reshape(len(z), len(z)) / (2 * np.pi)
     if data is not None:
-        _dots(ax, _normal("QUANTILE", data), "0.5", "Data")
+        _dots(ax, special.quantile(data), "0.5", "Data")
     levels = density.max() * np.array([0.01, 0.03, 0.1, 0.25, 0.5, 0.75])
     ax.contour(z, z, density, levels=levels, colors="tab:blue", linewidths=1.1)
     ax.set(xlim=(-3.5, 3.5), ylim=(-3.5, 3.5), aspect="equal")

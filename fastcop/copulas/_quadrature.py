@@ -18,8 +18,9 @@ _BLOCK = 512
 
 
 @cache
-def unit_rule(per_unit: int = 16) -> tuple[Floats, Floats]:
+def unit_rule() -> tuple[Floats, Floats]:
     """Nodes and weights on (0, 1)."""
+    per_unit = 16
     t = np.arange(-3 * per_unit, 3 * per_unit + 1) / per_unit
     stretch = np.pi * np.sinh(t)
     return 1 / (1 + np.exp(-stretch)), np.pi / per_unit * np.cosh(t) / (2 + 2 * np.cosh(stretch))

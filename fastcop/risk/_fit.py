@@ -188,7 +188,9 @@ class CopulaGARCHFit(Fit):
         check_units : bool
             Refuse a row in which most assets move by over 25% and over 30 standard deviations.
         """
-        table = read_by_asset(new_rows, "new_rows", self._labels.names, len(self.margins))
+        table = read_by_asset(
+            new_rows, "new_rows", self._labels.names, len(self.margins), match_series_name=True
+        )
         table = check_returns(table, self._market.logarithmic)
         table.count_missing(missing, late_start=False)
         if len(table) == 0:

@@ -67,10 +67,15 @@ def check_surprise(table: Table, shocks: Floats) -> None:
     )
 
 
-def read_by_asset(data: Data, what: str, names: Names | None, assets: int) -> Table:
-    """One or more rows with a value for each asset, in the assets' order."""
+def read_by_asset(
+    data: Data, what: str, names: Names | None, assets: int, *, match_series_name: bool = False
+) -> Table:
+    """One or more rows with a value for each asset, in the assets' order.
+
+    A single asset's series may have any name, such as "position", unless `match_series_name`.
+    """
     table = read_rows(data, what, assets)
-    if table.flat and (what == "weights" or names is None):  # one asset's series, by any name
+    if table.flat and (not match_series_name or names is None):
         return table
     if names is None and table.labels.names is not None:
         if any(isinstance(name, str) for name in table.names):

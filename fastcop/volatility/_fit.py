@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastcop._core import kernels
+from fastcop._core import kernels, special
 from fastcop._core.errors import as_count
 from fastcop._core.history import Clock, in_time_order, refuse_prices
 from fastcop._core.labels import Labels
@@ -80,9 +80,8 @@ class VolatilityFit(Fit):
     def pit(self) -> Data:
         """The shock law's CDF at `std_resid`, which is uniform if the model is right."""
         nu, scale = self._filtered.filters.shock_law()
-        values = self._filtered.shocks[0] / scale
-        kernels.special.evaluate(kernels.special.Function.CDF, values, nu[0])
-        return self._labels.series(values, "pit")
+        values = special.cdf(self._filtered.shocks[0] / scale, nu[0])
+        return self._labels.series(values, "pit", copy=False)
 
     def forecast(self, horizon: int = 1, *, rng: Seed = None) -> VarianceForecast:
         """The mean and variance of each of the next `horizon` days.
