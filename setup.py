@@ -22,6 +22,8 @@ GNU_FLAGS = ["-std=c++17", "-O3", "-g0", "-fvisibility=hidden", "-ffp-contract=f
 GNU_FLAGS += ["-fno-math-errno", "-fno-wrapv"]
 GCC_FLAGS = ["-fschedule-insns", "-fsched-pressure", "--param=max-inline-insns-single=1000"]
 GCC_FLAGS += ["--param=inline-unit-growth=300", "--param=large-stack-frame=8192"]
+GCC_FLAGS += ["--param=large-function-growth=1000", "--param=max-peel-branches=200"]
+GCC_FLAGS += ["--param=max-completely-peeled-insns=2000"]
 GCC_FLAGS += ["-Wno-psabi", "-Wno-maybe-uninitialized", "-Wno-uninitialized"]  # its own headers
 MSVC_FLAGS = ["/std:c++17", "/O2", "/fp:contract"]
 X86_FLAGS = {

@@ -8,10 +8,18 @@ from fastcop._core.errors import ConvergenceWarning
 from fastcop._core.kernels import show_config
 
 if TYPE_CHECKING:
-    from fastcop import copulas, datasets, risk, volatility
+    from fastcop import copulas, datasets, diagnostics, risk, volatility
 
 __version__ = "0.1.0"
-__all__ = ["ConvergenceWarning", "copulas", "datasets", "risk", "show_config", "volatility"]
+__all__ = [
+    "ConvergenceWarning",
+    "copulas",
+    "datasets",
+    "diagnostics",
+    "risk",
+    "show_config",
+    "volatility",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -120,7 +120,6 @@ cdef inline int climb(Likelihood* fit, double* params, double* loglik) except -1
     cdef Point point
     cdef int i
     problem.objective, problem.context = objective, fit
-    problem.familiar = NULL
     problem.size, problem.tolerance = fit.size, 1e-6
     for i in range(fit.size):
         problem.lower[i] = to_search(&fit.ranges[i], fit.ranges[i].lower)

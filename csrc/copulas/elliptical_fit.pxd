@@ -267,7 +267,6 @@ cdef inline int fit_elliptical(
         problem.objective, problem.context, problem.size = profile, fit, 1
         problem.lower[0], problem.upper[0] = 1 / most_nu, 1 / least_nu
         problem.tolerance = 1e-6 * fit.n * fit.dim
-        problem.familiar = NULL
         point.x[0] = 1 / nu[0]
         converged = maximize(&problem, &point) == SUMMIT
         nu[0] = 1 / point.x[0]

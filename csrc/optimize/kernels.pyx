@@ -25,7 +25,6 @@ def maximize(objective, start, lower, upper):
     cdef tuple context = (objective, len(start))
     cdef int i
     problem.objective, problem.context = call_back, <void*>context
-    problem.familiar = NULL
     problem.size, problem.tolerance = len(start), 1e-6
     for i in range(problem.size):
         point.x[i], problem.lower[i], problem.upper[i] = start[i], lower[i], upper[i]

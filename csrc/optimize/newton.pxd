@@ -1,11 +1,11 @@
 """The optimiser: Newton's method within bounds that can be reached."""
 
-from libc.math cimport fabs, fmax, fmin, isfinite
+from libc.math cimport INFINITY, fabs, fmax, fmin, isfinite
 
 from linalg.dense cimport cholesky, cholesky_solve
 
 cdef enum:
-    MAX_PARAMS = 36
+    MAX_PARAMS = 54
 
 cdef struct Point:
     double x[MAX_PARAMS]
@@ -16,17 +16,39 @@ cdef struct Point:
 # Fills in the value at point.x, and the derivatives if they are asked for.
 ctypedef int (*Objective)(void* context, Point* point, bint derivatives) except -1 nogil
 
-# Whether x lies on a peak that an earlier climb has already found.
-ctypedef bint (*Familiar)(void* context, const double* x) noexcept nogil
-
 cdef struct Problem:
     Objective objective
-    Familiar familiar  # may be NULL
     void* context
     int size
     double lower[MAX_PARAMS]
     double upper[MAX_PARAMS]
     double tolerance  # twice the gain still promised, at which one last step is taken
+
+cdef enum Climb:
+    STUCK
+    SUMMIT
+    CLIMBING
+
+# A climb that its caller drives, so that many can share one evaluation.
+cdef struct Climber:
+    Point* at
+    Point* trial  # where the objective is wanted next
+    double target[MAX_PARAMS]
+    double slope  # along the step from `at` to `target`
+    double length  # the share of that step which `trial` takes
+    double damping  # what the last step needed
+    int steps
+    int rough  # the objective has kinks in this many leading variables
+    double reach[MAX_PARAMS]  # how far each may move in a step
+
+
+cdef inline void copy_point(const Point* source, int size, Point* out) noexcept nogil:
+    cdef int i, j
+    out.value = source.value
+    for i in range(size):
+        out.x[i], out.gradient[i] = source.x[i], source.gradient[i]
+        for j in range(size):
+            out.hessian[i][j] = source.hessian[i][j]
 
 
 cdef inline bint solve_free(
@@ -56,25 +78,33 @@ cdef inline bint solve_free(
     return True
 
 
-cdef inline bint propose(const Problem* problem, const Point* at, double* target) noexcept nogil:
+cdef inline bint propose(const Problem* problem, Climber* climber) noexcept nogil:
     """Climb the quadratic model, made concave, pinning each variable at the bound that it meets."""
+    cdef const Point* at = climber.at
+    cdef double* target = climber.target
     cdef bint free[MAX_PARAMS]
     cdef double step[MAX_PARAMS]
+    cdef double lower[MAX_PARAMS]
+    cdef double upper[MAX_PARAMS]
     cdef int size = problem.size, i, blocked
     cdef double damping = 0, share, bound, blocking_bound = 0
     for i in range(size):
-        bound = problem.upper[i] if at.gradient[i] > 0 else problem.lower[i]
-        free[i] = at.x[i] != bound
+        lower[i] = max(problem.lower[i], at.x[i] - climber.reach[i])
+        upper[i] = min(problem.upper[i], at.x[i] + climber.reach[i])
+        free[i] = at.x[i] != (upper[i] if at.gradient[i] > 0 else lower[i])
         step[i] = 0
         target[i] = at.x[i]
     while not solve_free(at, size, free, damping / 2, step):
-        damping = fmax(4 * damping, 1e-6)
+        damping = max(4 * damping, climber.damping / 64, 1e-6)
         if damping > 1e12:
             return False
-    while solve_free(at, size, free, damping, step):
+    climber.damping = damping
+    cdef bint solved = damping == 0
+    while solved or solve_free(at, size, free, damping, step):
+        solved = False
         share, blocked = 1, -1
         for i in range(size):
-            bound = fmin(fmax(at.x[i] + step[i], problem.lower[i]), problem.upper[i])
+            bound = min(max(at.x[i] + step[i], lower[i]), upper[i])
             if free[i] and bound != at.x[i] + step[i]:
                 if (bound - target[i]) / (at.x[i] + step[i] - target[i]) <= share:
                     share = (bound - target[i]) / (at.x[i] + step[i] - target[i])
@@ -82,7 +112,7 @@ cdef inline bint propose(const Problem* problem, const Point* at, double* target
         for i in range(size):
             if free[i]:
                 target[i] += share * (at.x[i] + step[i] - target[i])
-                target[i] = fmin(fmax(target[i], problem.lower[i]), problem.upper[i])
+                target[i] = min(max(target[i], lower[i]), upper[i])
         if blocked < 0:
             return True
         free[blocked] = False
@@ -91,51 +121,98 @@ cdef inline bint propose(const Problem* problem, const Point* at, double* target
     return False
 
 
-cdef enum Climb:
-    STUCK
-    SUMMIT
-    RETRACED  # stopped on the way up a familiar peak
+cdef inline void begin_climb(
+    const Problem* problem, Climber* climber, Point* start, Point* spare
+) noexcept nogil:
+    """The caller may then set `reach` and `rough`."""
+    cdef int i
+    climber.trial, climber.at = start, spare
+    for i in range(problem.size):
+        climber.reach[i] = INFINITY
+    climber.steps, climber.rough = 0, 0
+    climber.slope, climber.damping = INFINITY, 0
+
+
+cdef inline bint is_last_step(const Problem* problem, const Climber* climber) noexcept nogil:
+    """If so, `trial` needs no derivatives."""
+    return climber.slope < problem.tolerance
+
+
+cdef inline void shorten(const Problem* problem, Climber* climber, double gain) noexcept nogil:
+    """Go to the top of the parabola through what is known; fmax passes over a NaN."""
+    cdef double promised = climber.length * climber.slope
+    cdef const double* x = climber.at.x
+    cdef int i
+    climber.length *= fmin(fmax(0.5 * promised / (promised - gain), 0.2), 0.5)
+    for i in range(problem.size):
+        climber.trial.x[i] = x[i] + climber.length * (climber.target[i] - x[i])
+
+
+cdef inline bint tripped(const Problem* problem, Climber* climber, double loss) noexcept nogil:
+    """Whether a kink explains a step's loss. If so, the rough variables get a shorter reach.
+
+    Newton's steps would cross a kink at the top for ever, and keep the others from converging.
+    """
+    cdef const Point* at = climber.at
+    cdef const Point* trial = climber.trial
+    cdef double blame = 0, stride = 0, surprise
+    cdef int i, j
+    for i in range(climber.rough):
+        surprise = trial.gradient[i] - at.gradient[i]
+        for j in range(problem.size):
+            surprise -= at.hessian[i][j] * (trial.x[j] - at.x[j])
+        blame -= surprise * (trial.x[i] - at.x[i])
+        stride = max(stride, fabs(trial.x[i] - at.x[i]))
+    if not blame > loss:
+        return False
+    for i in range(climber.rough):
+        climber.reach[i] = 0.4 * stride if blame > 1e-3 else 0
+    return True
+
+
+cdef inline Climb resume(const Problem* problem, Climber* climber) noexcept nogil:
+    """Take in the objective at `trial`, and choose the next. At the end the answer is `at`."""
+    cdef double gain = climber.trial.value - climber.at.value if climber.steps else INFINITY
+    cdef double promised = climber.length * climber.slope if climber.steps else 0
+    cdef int i
+    if is_last_step(problem, climber):
+        if gain > -problem.tolerance:
+            climber.at.value = climber.trial.value
+            for i in range(problem.size):
+                climber.at.x[i] = climber.trial.x[i]
+        return SUMMIT
+    if not (gain < 0.3 * promised and tripped(problem, climber, 0.3 * promised - gain)):
+        if not gain > 1e-4 * promised and climber.length > 1e-10:
+            shorten(problem, climber, gain)
+            return CLIMBING
+        if not gain > 0:
+            return STUCK
+    if gain > 0:
+        climber.at, climber.trial = climber.trial, climber.at
+    climber.steps += 1
+    if climber.steps > 200 or not isfinite(climber.at.value):
+        return STUCK
+    if not propose(problem, climber):
+        return STUCK
+    climber.slope, climber.length = 0, 1
+    for i in range(problem.size):
+        climber.slope += climber.at.gradient[i] * (climber.target[i] - climber.at.x[i])
+        climber.trial.x[i] = climber.target[i]
+    return CLIMBING
 
 
 cdef inline int maximize(const Problem* problem, Point* point) except -1 nogil:
-    """Move from point.x to a local maximum, and return a Climb.
+    """Move from point.x to a local maximum, and return STUCK or SUMMIT.
 
     The derivatives left in `point` are from before the last, tiny, step.
     """
     cdef Point spare
-    cdef Point* at = point
-    cdef Point* trial = &spare
-    cdef double target[MAX_PARAMS]
-    cdef int size = problem.size, i, _iteration
-    cdef double slope, length, gain
-    cdef Climb result = STUCK
-    problem.objective(problem.context, at, True)
-    for _iteration in range(200):
-        if not (isfinite(at.value) and propose(problem, at, target)):
-            break
-        slope = 0
-        for i in range(size):
-            slope += at.gradient[i] * (target[i] - at.x[i])
-            trial.x[i] = target[i]
-        if problem.familiar and problem.familiar(problem.context, target):
-            return RETRACED
-        problem.objective(problem.context, trial, slope >= problem.tolerance)
-        if slope < problem.tolerance:
-            if trial.value > at.value - problem.tolerance:
-                at.x, at.value = trial.x, trial.value
-            result = SUMMIT
-            break
-        length, gain = 1, trial.value - at.value
-        while not gain > 1e-4 * length * slope and length > 1e-10:
-            # The top of the parabola through what is known; fmax passes over a NaN.
-            length *= fmin(fmax(0.5 * length * slope / (length * slope - gain), 0.2), 0.5)
-            for i in range(size):
-                trial.x[i] = at.x[i] + length * (target[i] - at.x[i])
-            problem.objective(problem.context, trial, True)
-            gain = trial.value - at.value
-        if not gain > 0:
-            break
-        at, trial = trial, at
-    if at != point:
-        point[0] = at[0]
+    cdef Climber climber
+    cdef Climb result = CLIMBING
+    begin_climb(problem, &climber, point, &spare)
+    while result == CLIMBING:
+        problem.objective(problem.context, climber.trial, not is_last_step(problem, &climber))
+        result = resume(problem, &climber)
+    if climber.at != point:
+        copy_point(climber.at, problem.size, point)
     return result

@@ -1,11 +1,9 @@
 """Jet, a Vec with its gradient and Hessian. A formula over Num gives values or derivatives."""
 
-from simd.vec cimport Mask, Vec, select
+from simd.vec cimport Mask, One, Vec, select
 
 
 cdef extern from "simd/jet.hpp" namespace "fastcop" nogil:
-    # Cython has no integer template arguments, so each count is a type that prints as a number.
-    cppclass One "1"
     cppclass Two "2"
     cppclass Three "3"
 

@@ -8,9 +8,11 @@
 
 #if defined(_MSC_VER)
 #define FASTCOP_INLINE __forceinline
+#define FASTCOP_ALWAYS
 #define FASTCOP_UNROLL
 #else
-#define FASTCOP_INLINE inline __attribute__((always_inline))
+#define FASTCOP_ALWAYS __attribute__((always_inline))
+#define FASTCOP_INLINE inline FASTCOP_ALWAYS
 #define FASTCOP_UNROLL _Pragma("GCC unroll 16")
 #endif
 
@@ -83,6 +85,9 @@ struct Pack {
         for (std::ptrdiff_t i = 0; i < size; ++i) numbers[i] = double(i);
         return load(numbers);
     }
+
+    // For generic Cython code, which cannot name a constructor.
+    FASTCOP_INLINE Pack filled(double x) const { return x; }
 
     FASTCOP_INLINE double first() const { return r[0].get(0); }
     FASTCOP_INLINE double last() const { return r[R - 1].get(Batch::size - 1); }

@@ -7,23 +7,23 @@ from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, M_LN2, M_LOG2E, NAN
 
 from simd.jet cimport Num
-from simd.vec cimport Mask, Vec, fabs, fmax, fmin, select
+from simd.vec cimport Mask, Packed, Vec, fabs, fmax, fmin, select
 from special.coefficients cimport EXP_SERIES, EXP_SERIES_TERMS, LOG_SERIES, LOG_SERIES_TERMS
 from special.series cimport polynomial
 
 
-cdef inline Vec reduced_expm1(Vec x, Vec k) noexcept nogil:
+cdef inline Packed reduced_expm1(Packed x, Packed k) noexcept nogil:
     """exp(x - k ln 2) - 1. ln 2 is split so that k times its first part is exact."""
-    cdef Vec r = (x - k * 0.6931471803691238) - k * 1.9082149292705877e-10
+    cdef Packed r = (x - k * 0.6931471803691238) - k * 1.9082149292705877e-10
     return r + r * r * polynomial(r, EXP_SERIES, EXP_SERIES_TERMS)
 
 
-cdef inline Vec vec_exp(Vec x) noexcept nogil:
+cdef inline Packed vec_exp(Packed x) noexcept nogil:
     cdef bint extreme = (fabs(x) > 707.0).any()
     if extreme:
         x = fmin(fmax(x, -750.0), 710.0)
-    cdef Vec k = (x * M_LOG2E).rounded(), half
-    cdef Vec result = 1.0 + reduced_expm1(x, k)
+    cdef Packed k = (x * M_LOG2E).rounded(), half
+    cdef Packed result = 1.0 + reduced_expm1(x, k)
     if extreme:
         half = (0.5 * k).rounded()
         result = result * half.power_of_two()
@@ -49,11 +49,16 @@ cdef inline Vec vec_expm1(Vec x) noexcept nogil:
     return expm1_and_exp(x, &plain)
 
 
-cdef inline Vec reduced_log(Vec f, Vec k) noexcept nogil:
+cdef inline Packed reduced_log(Packed f, Packed k) noexcept nogil:
     """ln(1 + f) + k ln 2, by the series of atanh."""
-    cdef Vec s = f / (2.0 + f)
-    cdef Vec z = s * s
+    cdef Packed s = f / (2.0 + f)
+    cdef Packed z = s * s
     return k * M_LN2 + (f - s * (f - z * polynomial(z, LOG_SERIES, LOG_SERIES_TERMS)))
+
+
+cdef inline Packed usual_log(Packed x) noexcept nogil:
+    """For a positive, normal and finite x."""
+    return reduced_log(x.mantissa() - 1.0, x.exponent())
 
 
 cdef inline Vec unusual_log(Vec x) noexcept nogil:
@@ -65,7 +70,7 @@ cdef inline Vec unusual_log(Vec x) noexcept nogil:
 
 
 cdef inline Vec vec_log(Vec x) noexcept nogil:
-    cdef Vec result = reduced_log(x.mantissa() - 1.0, x.exponent())
+    cdef Vec result = usual_log(x)
     cdef Mask usual = (x >= DBL_MIN) & (x < INFINITY)
     if usual.all():
         return result
@@ -117,14 +122,3 @@ cdef inline Num log1p(Num x) noexcept nogil:
     else:
         slope = 1.0 / (1.0 + x.value)
         return x.chain(vec_log1p(x.value), slope, -slope * slope)
-
-
-cdef inline void accumulate_log(Vec x, Vec* mantissa, Vec* exponent) noexcept nogil:
-    """Multiply a running product by a positive x: a sum of logarithms for the price of one."""
-    cdef Vec product = mantissa[0] * x
-    mantissa[0] = product.mantissa()
-    exponent[0] = exponent[0] + product.exponent()
-
-
-cdef inline double accumulated_log(Vec mantissa, Vec exponent) noexcept nogil:
-    return vec_log(mantissa).sum() + M_LN2 * exponent.sum()

@@ -1,4 +1,4 @@
-"""Ratios of gamma functions, and the chi-squared quantile."""
+"""Gamma functions, and the chi-squared quantile."""
 
 from libc cimport math
 
@@ -26,6 +26,17 @@ cdef inline Num log_gamma_half_step(Num a) noexcept nogil:
     series = ((series * square + 1.0 / 192) * square - 0.125) * inverse
     cdef Num ratio = rising_eight(a) / rising_eight(a + 0.5)
     return series + 0.5 * log(ratio * ratio * (1.0 + 8.0 / a))
+
+
+cdef inline Num log_gamma(Num a) noexcept nogil:
+    """For a positive a of modest size, by Stirling's series at a + 8."""
+    cdef Num far = a + 8.0
+    cdef Num inverse = 1.0 / far
+    cdef Num square = inverse * inverse
+    cdef Num series = (square * (1.0 / 156) - 691.0 / 360360) * square + 1.0 / 1188
+    series = ((series * square - 1.0 / 1680) * square + 1.0 / 1260) * square - 1.0 / 360
+    series = (series * square + 1.0 / 12) * inverse + 0.9189385332046728  # ln(2 pi) / 2
+    return (far - 0.5) * log(far) - far + series - log(rising_eight(a))
 
 
 cdef struct ChiSquared:

@@ -1,12 +1,13 @@
 """The special functions over arrays, in place."""
 
+from libc cimport math
 from libc.math cimport INFINITY
 
 cimport special.elementary as elementary
 cimport special.gamma as gamma
 cimport special.normal as normal
 cimport special.student as student
-from simd.vec cimport LANES, Vec, vecs_in
+from simd.vec cimport LANES, Mask, Vec, copysign, fmax, fmin, select, vecs_in
 from special.interpolant cimport Smooth, interpolate
 
 cpdef enum Function:
@@ -17,6 +18,7 @@ cpdef enum Function:
     CDF
     QUANTILE
     CHI_SQUARED_QUANTILE
+    POWER_EXPONENTIAL_QUANTILE
 
 
 cdef void apply(Smooth f, const void* context, double[::1] values) noexcept nogil:
@@ -70,6 +72,17 @@ cdef Vec chi_squared_quantile(const void* context, Vec u) noexcept nogil:
     return 2 * law.shape * elementary.vec_exp(log_ratio)
 
 
+cdef Vec power_exponential_quantile(const void* context, Vec u) noexcept nogil:
+    """|x|^power is a gamma variable of shape 1 / power."""
+    cdef const gamma.ChiSquared* law = <const gamma.ChiSquared*>context
+    cdef Vec beyond = 2.0 * fmin(u, 1.0 - u)
+    cdef Mask edge = (beyond == 0.0) | (beyond == 1.0)
+    cdef Vec score = -normal.normal_quantile(select(edge, 0.5, fmax(beyond, 1e-305)))
+    cdef Vec log_power = interpolate(&law.log_quantile, score) + math.log(law.shape)
+    cdef Vec size = elementary.vec_exp(law.shape * log_power)
+    return copysign(select(edge, (1.0 - beyond) / beyond, size), u - 0.5)
+
+
 def evaluate(Function function, double[::1] values, double nu=INFINITY):
     """CDF and QUANTILE are Student's, and the normal law's for an infinite nu."""
     cdef student.StudentQuantile table
@@ -86,6 +99,9 @@ def evaluate(Function function, double[::1] values, double nu=INFINITY):
         elif function == CHI_SQUARED_QUANTILE:
             gamma.prepare_chi_squared(&chi_squared, nu)
             apply(chi_squared_quantile, &chi_squared, values)
+        elif function == POWER_EXPONENTIAL_QUANTILE:
+            gamma.prepare_chi_squared(&chi_squared, 2 / nu)
+            apply(power_exponential_quantile, &chi_squared, values)
         elif nu == INFINITY:
             apply(normal_cdf if function == CDF else normal_quantile, NULL, values)
         elif function == CDF:

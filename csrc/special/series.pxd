@@ -1,13 +1,14 @@
 """Power and Chebyshev series at a Vec of points."""
 
-from simd.vec cimport Vec
+from simd.vec cimport Packed, Vec
 
 
-cdef inline Vec polynomial(Vec x, const double* coefficients, int terms) noexcept nogil:
+cdef inline Packed polynomial(Packed x, const double* coefficients, int terms) noexcept nogil:
     # Even and odd powers run as two chains, which halves the wait for each multiply-add.
-    cdef Vec square = x * x
+    cdef Packed square = x * x
     cdef int pairs = terms // 2, k
-    cdef Vec even = Vec(coefficients[2 * pairs - 2]), odd = Vec(coefficients[2 * pairs - 1])
+    cdef Packed even = x.filled(coefficients[2 * pairs - 2])
+    cdef Packed odd = x.filled(coefficients[2 * pairs - 1])
     if terms % 2:
         even = even + square * coefficients[terms - 1]
     for k in range(pairs - 2, -1, -1):

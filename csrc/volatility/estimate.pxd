@@ -1,249 +1,254 @@
-"""Maximum likelihood for one series: standardise, choose starts, climb, and judge the answer."""
+"""Maximum likelihood for many series. Each lane makes a climb, and takes up another when it ends.
 
-from libc.math cimport INFINITY, fabs, fmin, log
-from libcpp.algorithm cimport nth_element
+Lanes that would be idle start the climbs of later rounds early. Those are judged, from a record of
+their steps, only when their round comes. So the answer is the same as if they had waited.
+"""
 
-from optimize.newton cimport RETRACED, SUMMIT, Point, Problem, maximize
-from optimize.patience cimport spend
-from simd.vec cimport LANES, Vec, padded, vecs_in
-from special.elementary cimport accumulate_log, accumulated_log
-from volatility.likelihood cimport RETURNS, VARIANCE, Sample, accept_returns, column, log_likelihood
-from volatility.model cimport (
-    FIRST_SHARE,
-    MU,
-    OMEGA,
-    Model,
-    first_beta,
-    inverse_nu_index,
-    share_count,
+from libc.math cimport INFINITY, fabs
+
+from optimize.newton cimport (
+    CLIMBING,
+    MAX_PARAMS,
+    STUCK,
+    SUMMIT,
+    Climb,
+    Climber,
+    Point,
+    Problem,
+    begin_climb,
+    is_last_step,
+    resume,
 )
-from volatility.simplex cimport Simplex, pull_back, to_fractions, to_shares
+from simd.vec cimport REG_LANES
+from volatility.box cimport pull_back, to_theta, unwarp
+from volatility.evaluate cimport Evaluation, Findings, evaluate
+from volatility.model cimport (
+    EGARCH,
+    GED,
+    TGARCH,
+    Model,
+    omega_index,
+)
+from volatility.search cimport (
+    COLLAPSED,
+    CONVERGED,
+    NOT_INVERTIBLE,
+    STALLED,
+    Plan,
+    Search,
+    Verdict,
+    can_start_early,
+    conclude,
+    is_familiar,
+    offer_peak,
+    open_round,
+    open_search,
+    place_start,
+    pose_problem,
+)
+from volatility.series cimport Series, as_series
+from volatility.sweep cimport MAX_LANES, load_lane
 
-cdef enum Verdict:  # fastcop.volatility._batch.Outcome has the same numbers
-    CONVERGED
-    STALLED
-    STALE
-    COLLAPSED
-    CONSTANT
-    TOO_SHORT
+cdef enum:
+    LONG = 32768  # days: a longer series' climb first finds the top for its first sixteenth
+    MOST_REFUSALS = 6
+    RECORD = 32  # steps
 
-cdef struct Limits:
-    double least_nu
-    double most_nu
-    Py_ssize_t least_days
+cdef struct Lane:
+    Search* search  # NULL while idle
+    int start
+    Series series
+    Climber climber
+    Point points[2]
+    double x[MAX_PARAMS]  # the trial point, not warped
+    int refusals  # of steps to where the filter is not invertible
+    Findings findings  # at the trial point
+    double record[RECORD][MAX_PARAMS]
+    int recorded
+    Climb result
 
-cdef struct Search:
-    Sample* sample
-    Simplex simplex
-    Problem problem
-    double level  # the long-run variance at which to start
-    double nearness  # in log-likelihood: a climb that comes this close to the best peak is over
-    Point best
-    bint converged
-    double spent
+cdef struct Batch:
+    Plan plan
+    const double* values
+    const Py_ssize_t* firsts
+    const Py_ssize_t* counts
+    Py_ssize_t size
+    Py_ssize_t opened
+    double* theta
+    signed char* verdicts
+    Search searches[MAX_LANES]
+    Lane lanes[MAX_LANES]
 
 
-cdef inline int objective(void* context, Point* point, bint derivatives) except -1 nogil:
-    cdef Search* search = <Search*>context
-    cdef Point by_share
+cdef inline Search* find_work(Batch* batch) noexcept nogil:
+    """A search with a climb to make: one that is due, the next series', or an early one."""
+    cdef Search* free = NULL
+    cdef Search* search
+    cdef Py_ssize_t row
     cdef int i
-    for i in range(search.problem.size):
-        by_share.x[i] = point.x[i]
-    to_shares(&search.simplex, by_share.x)
-    log_likelihood(search.sample, &by_share, derivatives)
-    point.value = by_share.value
-    if derivatives:
-        pull_back(&search.simplex, search.problem.size, &by_share, point)
-    return spend(&search.spent, 3.0 * search.sample.n * search.problem.size)
+    for i in range(REG_LANES):
+        search = &batch.searches[i]
+        if search.row < 0:
+            free = search
+        elif search.next_start < search.round_end:
+            return search
+    while free and batch.opened < batch.size:
+        row, batch.opened = batch.opened, batch.opened + 1
+        free.series = as_series(batch.values + batch.firsts[row], batch.counts[row])
+        batch.verdicts[row] = open_search(&batch.plan, free)
+        if batch.verdicts[row] == STALLED:
+            free.row = row
+            return free
+    for i in range(REG_LANES):
+        search = &batch.searches[i]
+        if search.row >= 0 and can_start_early(&batch.plan, search.next_start):
+            return search
+    return NULL
 
 
-cdef inline void open_search(Search* search, Sample* sample, const Limits* limits) noexcept nogil:
-    cdef const Model* model = sample.model
-    cdef Problem* problem = &search.problem
-    cdef int k = inverse_nu_index(model), i
-    search.sample = sample
-    search.spent = 0
-    search.simplex.count = share_count(model)
-    for i in range(FIRST_SHARE, k):
-        # beta[1] takes its share last: it is seldom 0, where the fractions would lose a direction.
-        search.simplex.index[i - FIRST_SHARE] = (
-            i if i < first_beta(model) else k - 1 - (i - first_beta(model))
-        )
-        problem.lower[i], problem.upper[i] = 0, 1
-    problem.objective = objective
-    problem.familiar = is_familiar
-    problem.context = search
-    problem.size = k + 1
-    problem.tolerance = 1e-6
-    problem.upper[MU] = INFINITY if model.has_mean else 0
-    problem.lower[MU] = -problem.upper[MU]
-    problem.lower[OMEGA], problem.upper[OMEGA] = 1e-12, INFINITY
-    problem.lower[k] = 1 / limits.most_nu if model.student else 0
-    problem.upper[k] = 1 / limits.least_nu if model.student else 0
+cdef inline void set_out(const Plan* plan, Lane* lane, Point* start, Point* spare) noexcept nogil:
+    cdef Model model = plan.model
+    cdef int i
+    lane.refusals, lane.recorded, lane.result = 0, 0, CLIMBING
+    begin_climb(&plan.problem, &lane.climber, start, spare)
+    for i in range(plan.problem.size):
+        lane.climber.reach[i] = plan.box.reach[i]
+    # |e| puts kinks in the likelihood as a function of the mean's parameters.
+    if model.variance == TGARCH or model.variance == EGARCH or model.law == GED:
+        lane.climber.rough = omega_index(model)
 
 
-cdef inline double median_of(double* values, Py_ssize_t count) noexcept nogil:
-    nth_element(values, values + count // 2, values + count)
-    return values[count // 2]
+cdef inline void take_up(Batch* batch, Lane* lane) noexcept nogil:
+    cdef Search* search = find_work(batch)
+    lane.search = search
+    if not search:
+        return
+    lane.start, lane.series = search.next_start, search.series
+    search.next_start += 1
+    if lane.series.n > LONG:
+        lane.series.n //= 16
+    place_start(&batch.plan, search, lane.start, lane.points[0].x)
+    set_out(&batch.plan, lane, &lane.points[0], &lane.points[1])
 
 
-cdef inline double standardise(Sample* sample, Py_ssize_t n, double* centre) noexcept nogil:
-    """Bring the returns to a typical size of 1, whatever the outliers. Returns the scale."""
-    cdef double* returns = column(sample, RETURNS)
-    cdef double picked[128]
-    cdef Py_ssize_t every = n // 64 + 1, count = 0, seen = 0, t
-    for t in range((n + every - 1) // every):
-        picked[t] = returns[t * every]
-    centre[0] = median_of(picked, (n + every - 1) // every) if sample.model.has_mean else 0
-    for t in range(n):
-        if returns[t] != centre[0]:
-            if seen == 0:
-                picked[count] = fabs(returns[t] - centre[0])
-                count += 1
-                seen = every
-            seen -= 1
-    cdef double scale = 1.5 * median_of(picked, count), middle = centre[0], inverse = 1 / scale
-    for t in range(n):
-        returns[t] = (returns[t] - middle) * inverse
-    accept_returns(sample, n)
-    return scale
+cdef inline void inspect(const Plan* plan, Lane* lane) noexcept nogil:
+    """Make what the sweep has found at the trial point fit for the climber."""
+    cdef Point* trial = lane.climber.trial
+    pull_back(plan.model, &plan.box, lane.x, trial)
+    # A filter that magnifies rounding 1e10 times over some stretch is no better than one that
+    # never forgets its start.
+    cdef int omega = omega_index(plan.model)
+    cdef bint chaotic = plan.model.variance == EGARCH and fabs(trial.hessian[omega][omega]) > 1e20
+    if chaotic or not lane.findings.invertible:
+        if lane.climber.steps and trial.value > lane.climber.at.value:
+            lane.refusals += 1
+        trial.value = -INFINITY
 
 
-cdef inline void place_start(
-    const Search* search, double news, double beta, double* x
-) noexcept nogil:
-    """A start with this much weight on all news, and on all past variances."""
-    cdef const Model* model = search.sample.model
-    cdef int k = inverse_nu_index(model), i
-    x[MU], x[k] = search.best.x[MU], search.best.x[k]
-    x[OMEGA] = max(search.level * (1 - news - beta), search.problem.lower[OMEGA])
-    for i in range(FIRST_SHARE, first_beta(model)):
-        x[i] = news / (model.kinds * model.p)
-    for i in range(first_beta(model), k):
-        x[i] = beta / model.q
-    to_fractions(&search.simplex, x)
-
-
-cdef inline bint is_familiar(void* context, const double* x) noexcept nogil:
-    """Whether x has about the memory of the best peak, and is near its top by its own curvature."""
-    cdef const Search* search = <const Search*>context
-    cdef const Point* best = &search.best
-    cdef int last = search.simplex.index[search.simplex.count - 1], i, j
-    cdef double slope = 0, curvature = 0
-    if not search.converged or fabs(x[last] - best.x[last]) > 0.5 * (1 - best.x[last]) + 0.002:
+cdef inline bint settle(const Problem* problem, Climber* climber) noexcept nogil:
+    """Take a last step without a look, if it is short: its gain is then known."""
+    cdef int i
+    if not is_last_step(problem, climber):
         return False
-    for i in range(search.problem.size):
-        slope += best.gradient[i] * (x[i] - best.x[i])
-        for j in range(search.problem.size):
-            curvature += best.hessian[i][j] * (x[i] - best.x[i]) * (x[j] - best.x[j])
-    return fabs(slope) + 0.5 * fabs(curvature) < search.nearness
+    for i in range(problem.size):
+        if fabs(climber.trial.x[i] - climber.at.x[i]) > 1e-3 * (1 + fabs(climber.at.x[i])):
+            return False
+    climber.trial.value = climber.at.value + 0.5 * climber.slope
+    return True
 
 
-cdef inline int climb(Search* search, double news, double beta) except -1 nogil:
-    """Climb from a start, and keep the better peak. Returns 1 if it was another peak, or none."""
-    cdef Point point
-    place_start(search, news, beta, point.x)
-    cdef int result = maximize(&search.problem, &point)
-    if result == RETRACED:
-        return 0
-    # A later start must win clearly, or rounding would choose between two visits to one peak.
-    if point.value > search.best.value + (1e-6 if search.converged or result != SUMMIT else -1e-6):
-        search.best = point
-        search.converged = result == SUMMIT
-    return 1
+cdef inline void step(const Plan* plan, Lane* lane) noexcept nogil:
+    cdef Climber* climber = &lane.climber
+    cdef int i
+    lane.result = resume(&plan.problem, climber)
+    if lane.result == CLIMBING and settle(&plan.problem, climber):
+        lane.result = resume(&plan.problem, climber)
+    if lane.result == CLIMBING and lane.refusals >= MOST_REFUSALS:
+        lane.result = STUCK
+    if lane.series.n < lane.search.series.n:
+        if lane.result != CLIMBING:
+            if lane.result == STUCK or lane.findings.collapsed:
+                place_start(plan, lane.search, lane.start, climber.at.x)
+            lane.series.n = lane.search.series.n
+            set_out(plan, lane, climber.at, climber.trial)
+    elif lane.result == CLIMBING and climber.length == 1:
+        for i in range(plan.problem.size):
+            lane.record[lane.recorded][i] = climber.trial.x[i]
+        lane.recorded += 1
 
 
-cdef inline double clustering(const Search* search) noexcept nogil:
-    """About how much likelihood the variance path last filtered gains over a constant one."""
-    cdef const double* h = column(search.sample, VARIANCE)
-    cdef Py_ssize_t n = search.sample.n, block
-    cdef Vec mantissa = Vec(1.0), exponent = Vec(0.0), inverses = Vec(0.0), variance
-    for block in range(vecs_in(n)):
-        variance = Vec.load_some(h + block * LANES, n - block * LANES, 1.0)
-        accumulate_log(variance, &mantissa, &exponent)
-        inverses = inverses + 1.0 / variance
-    cdef double mean_inverse = (inverses.sum() - (padded(n) - n)) / n
-    cdef double gain = 0.5 * (accumulated_log(mantissa, exponent) + n * log(mean_inverse))
-    return gain / (1 + 3 * search.best.x[search.problem.size - 1])
-
-
-cdef inline int explore(Search* search) except -1 nogil:
-    """Find the highest peak. Rival peaks differ in how long a shock lasts.
-
-    So climb from a long memory and from a short one. Where they part ways, or the clustering is
-    too weak to have a clear peak, try the lengths between and beyond.
-    """
-    if search.sample.model.q == 0:
-        climb(search, 0.2, 0)
-        climb(search, 0.8, 0)
-        return 0
-    climb(search, 0.02, 0.97)
-    cdef double evidence = clustering(search) if search.converged else 0
-    if evidence > 150:
-        return 0
-    search.nearness = fmin(0.2 * evidence, 10)
-    if climb(search, 0.2, 0.3) or evidence < 10:
-        climb(search, 0.02, 0.85)
-        climb(search, 0.001, 0.998)
-        climb(search, 0.2, 0)
-    return 0
-
-
-cdef inline bint has_collapsed(const Search* search, const double* theta) noexcept nogil:
-    """Whether the variance falls to a millionth of its typical size."""
-    cdef Point at
-    cdef const double* h = column(search.sample, VARIANCE)
-    cdef Py_ssize_t t
-    if theta[OMEGA] > 1e-6:
-        return False
-    for t in range(search.problem.size):
-        at.x[t] = theta[t]
-    log_likelihood(search.sample, &at, False)
-    for t in range(search.sample.n):
-        if h[t] < 1e-6:
-            return True
-    return False
-
-
-cdef inline int estimate(
-    Search* search, const Limits* limits, Py_ssize_t n, double* theta, double* loglik
-) except -1 nogil:
-    """Fit the n values in the RETURNS column, and return a Verdict.
-
-    theta and loglik are left as they are for a series that is CONSTANT or TOO_SHORT.
-    """
-    cdef Sample* sample = search.sample
-    cdef const double* returns = column(sample, RETURNS)
-    cdef int k = inverse_nu_index(sample.model), i
-    cdef Py_ssize_t zeros = 0, repeats = 0, t
-    cdef double centre, first = returns[0]
-    if n < limits.least_days:
-        return TOO_SHORT
-    for t in range(n):
-        zeros += returns[t] == 0
-        repeats += returns[t] == first
-    if repeats == n:
-        return CONSTANT
-    cdef double scale = standardise(sample, n, &centre)
-    search.level = sample.variance + (0 if sample.model.has_mean else sample.mean * sample.mean)
-    if sample.model.student:
-        search.level = fmin(search.level, 4)
-    search.best.x[MU] = sample.mean if sample.model.has_mean and not sample.model.student else 0
-    search.best.x[k] = 0.16 if sample.model.student else 0
-    place_start(search, 0.05, 0, search.best.x)
-    search.best.value, search.converged, search.nearness = -INFINITY, False, 0
-    explore(search)
-
-    for i in range(k + 1):
-        theta[i] = search.best.x[i]
-    to_shares(&search.simplex, theta)
-    cdef bint collapsed = has_collapsed(search, theta)
-    theta[MU] = centre + scale * theta[MU]
-    theta[OMEGA] *= scale * scale
-    loglik[0] = search.best.value - n * log(scale)
-    # Ties make the t likelihood unbounded; the sign of it is nu at its floor.
-    if 2 * zeros > n or (10 * zeros > n and theta[k] == 1 / limits.least_nu):
-        return STALE
-    if collapsed:
+cdef inline Verdict judge(const Lane* lane) noexcept nogil:
+    if lane.findings.collapsed:
         return COLLAPSED
-    return CONVERGED if search.converged else STALLED
+    if lane.result == SUMMIT:
+        return CONVERGED
+    return NOT_INVERTIBLE if lane.refusals else STALLED
+
+
+cdef inline bint review(Batch* batch, Lane* lane) noexcept nogil:
+    """Free the lane if its climb has ended or is not needed. True if that ends a round."""
+    cdef const Plan* plan = &batch.plan
+    cdef Search* search = lane.search
+    cdef bint retraced = False
+    cdef int i
+    if not search or search.row < 0 or lane.start < search.round_first:
+        lane.search = NULL
+        return False
+    if lane.start >= search.round_end:
+        return False
+    for i in range(lane.recorded):
+        retraced = retraced or is_familiar(plan, search, lane.record[i])
+    lane.recorded = 0
+    if not retraced:
+        if lane.result == CLIMBING:
+            return False
+        offer_peak(plan, search, lane.start, lane.climber.at, lane.findings.clustering, judge(lane))
+    lane.search = NULL
+    search.unfinished -= 1
+    if search.unfinished:
+        return False
+    if not open_round(plan, search):
+        batch.verdicts[search.row] = conclude(
+            plan, search, batch.theta + search.row * plan.problem.size
+        )
+        search.row = -1
+    return True
+
+
+cdef inline bint load_lanes(Batch* batch, Evaluation* evaluation) noexcept nogil:
+    """False if there is nothing left to do."""
+    cdef double theta[MAX_PARAMS]
+    cdef bint busy = False
+    cdef Lane* lane
+    cdef int i = 0
+    while i < REG_LANES:
+        i = 0 if review(batch, &batch.lanes[i]) else i + 1
+    for i in range(REG_LANES):
+        lane = &batch.lanes[i]
+        evaluation.sweep.series[i] = NULL
+        if not lane.search:
+            take_up(batch, lane)
+        if lane.search and lane.result == CLIMBING and lane.recorded < RECORD:
+            unwarp(&batch.plan.box, &batch.plan.problem, lane.climber.trial.x, lane.x)
+            to_theta(batch.plan.model, lane.x, theta)
+            load_lane(&evaluation.sweep, i, &lane.series, theta)
+            evaluation.points[i], evaluation.findings[i] = lane.climber.trial, &lane.findings
+            busy = True
+    return busy
+
+
+cdef inline int estimate(Batch* batch, Evaluation* evaluation) except -1 nogil:
+    """theta is left as it is for a series that is CONSTANT or TOO_SHORT."""
+    cdef int i
+    batch.opened = 0
+    pose_problem(&batch.plan)
+    for i in range(REG_LANES):
+        batch.searches[i].row = -1
+        batch.lanes[i].search = NULL
+    while load_lanes(batch, evaluation):
+        evaluate(evaluation)
+        for i in range(REG_LANES):
+            if evaluation.sweep.series[i]:
+                inspect(&batch.plan, &batch.lanes[i])
+                step(&batch.plan, &batch.lanes[i])
+    return 0

@@ -1,115 +1,220 @@
-"""GARCH and GJR over arrays. Each row of `series` is one series; see model.pxd for theta."""
+"""Volatility models over arrays. See model.pxd for theta.
 
-from libcpp.vector cimport vector
+Series j is values[firsts[j] : firsts[j] + counts[j]], without NaN. A row of `states` holds its
+pending means and then its pending levels; see recursion.pxd.
+"""
 
-cimport volatility.recursion as recursion
-from optimize.newton cimport Point
-from volatility.estimate cimport Limits, Search, estimate, open_search
-from volatility.likelihood cimport (
-    RETURNS,
-    Sample,
-    accept_returns,
-    column,
-    daily_scores,
-    log_likelihood,
-    open_sample,
+from libc.math cimport NAN, isnan
+from libc.stdlib cimport free, malloc
+
+cimport volatility.estimate as estimation
+from optimize.newton cimport MAX_PARAMS, Point
+from optimize.patience cimport spend
+from simd.vec cimport REG_LANES, Reg, fmax, fmin, lanes_of
+from volatility.evaluate cimport Evaluation, Findings, evaluate, evaluation_bytes, open_evaluation
+from volatility.model cimport Model, level_lags, mean_lags, parameter_count
+from volatility.recursion cimport State, inverse_of, push_level, push_mean, volatility_of
+from volatility.series cimport Series, as_series, describe
+from volatility.sweep cimport (
+    MAX_LANES,
+    Sweep,
+    advance,
+    begin,
+    begin_from_state,
+    days_left,
+    load_lane,
+    open_sweep,
+    read_likelihood,
+    record_days,
 )
-from volatility.model cimport MU, OMEGA, Model, backcast, gather_observed, mean_square_about
+from volatility.tape cimport BLOCK, COLUMNS, column_length
+
+# A Hessian leaves out what one tapeful of days carries into the next. That costs a climb nothing.
+cdef Py_ssize_t CLIMBING_TAPE = 4096, EXACT_TAPE = 1 << 20
 
 
-def estimate_each(
+cdef class Scratch:
+    """Memory that lives as long as this object, and is not cleared."""
+
+    cdef void* memory
+
+    cdef void* take(self, size_t size) except NULL:
+        """It starts on a cache line."""
+        self.memory = malloc(size + 64)
+        if not self.memory:
+            raise MemoryError
+        return <void*>((<size_t>self.memory + 63) // 64 * 64)
+
+    def __dealloc__(self):
+        free(self.memory)
+
+
+def estimate(
     Model model,
-    Limits limits,
-    const double[:, ::1] series,
+    const double[:, ::1] starts,
+    const double[:, ::1] box,
+    Py_ssize_t least_days,
+    const double[::1] values,
+    const Py_ssize_t[::1] firsts,
+    const Py_ssize_t[::1] counts,
     double[:, ::1] theta,
-    double[::1] loglik,
-    signed char[::1] verdict,
+    signed char[::1] verdicts,
 ):
-    cdef Py_ssize_t days = series.shape[1], j, n
-    cdef vector[double] workspace
-    cdef Sample sample
-    cdef Search search
-    open_sample(&sample, &model, &workspace, days)
+    cdef Py_ssize_t longest = 1, row
+    for row in range(counts.shape[0]):
+        longest = max(longest, min(counts[row], CLIMBING_TAPE))
+    cdef Scratch for_batch = Scratch(), scratch = Scratch()
+    cdef estimation.Batch* batch = <estimation.Batch*>for_batch.take(sizeof(estimation.Batch))
+    cdef Evaluation evaluation
+    open_evaluation(&evaluation, model, scratch.take(evaluation_bytes(model, longest)), longest)
+    batch.plan.model, batch.plan.least_days = model, least_days
+    batch.plan.starts, batch.plan.start_count = &starts[0, 0], starts.shape[0]
+    batch.plan.box.lower, batch.plan.box.upper = &box[0, 0], &box[1, 0]
+    batch.plan.box.pole, batch.plan.box.reach = &box[2, 0], &box[3, 0]
+    batch.values, batch.firsts, batch.counts = &values[0], &firsts[0], &counts[0]
+    batch.size, batch.theta, batch.verdicts = firsts.shape[0], &theta[0, 0], &verdicts[0]
     with nogil:
-        open_search(&search, &sample, &limits)
-        for j in range(series.shape[0]):
-            n = gather_observed(&series[j, 0], days, column(&sample, RETURNS))
-            verdict[j] = estimate(&search, &limits, n, &theta[j, 0], &loglik[j])
+        estimation.estimate(batch, &evaluation)
 
 
-def evaluate(
+cdef inline double* state_entry(Model model, State* state, int index, int lane) noexcept nogil:
+    cdef int means = mean_lags(model)
+    return lanes_of(&state.mean[index] if index < means else &state.level[index - means]) + lane
+
+
+def filter_each(
     Model model,
-    const double[::1] series,
-    const double[::1] theta,
-    double[:, ::1] scores=None,
-    double[:, ::1] hessian=None,
-):
-    """The log-likelihood; and, if given, each observed day's score (in rows) and the Hessian."""
-    cdef vector[double] workspace
-    cdef bint derivatives = scores is not None
-    cdef Sample sample
-    cdef Point point
-    cdef Py_ssize_t i, j
-    open_sample(&sample, &model, &workspace, series.shape[0])
-    with nogil:
-        accept_returns(
-            &sample, gather_observed(&series[0], series.shape[0], column(&sample, RETURNS))
-        )
-        for i in range(theta.shape[0]):
-            point.x[i] = theta[i]
-        log_likelihood(&sample, &point, derivatives)
-        if derivatives:
-            daily_scores(&sample, point.x, &scores[0, 0])
-            for i in range(theta.shape[0]):
-                for j in range(theta.shape[0]):
-                    hessian[i, j] = point.hessian[i][j]
-    return point.value
-
-
-def start(
-    Model model, const double[:, ::1] series, const double[:, ::1] theta, double[:, ::1] pending
-):
-    """Set each series' state before its first day."""
-    cdef vector[double] observed = vector[double](series.shape[1])
-    cdef double presample
-    cdef Py_ssize_t j, n
-    with nogil:
-        for j in range(series.shape[0]):
-            n = gather_observed(&series[j, 0], series.shape[1], observed.data())
-            if model.sample_start:
-                presample = mean_square_about(observed.data(), n, theta[j, MU])
-            else:
-                presample = backcast(&model, observed.data(), n)
-            recursion.start_pending(&model, &theta[j, 0], presample, &pending[j, 0])
-
-
-def advance(
-    Model model,
-    const double[:, ::1] series,
     const double[:, ::1] theta,
-    double[:, ::1] pending,
-    double[:, ::1] volatility,
-    double[:, ::1] shocks,
+    bint fresh,
+    const double[::1] values,
+    const Py_ssize_t[::1] firsts,
+    const Py_ssize_t[::1] counts,
+    double[:, ::1] states,
+    double[::1] loglik,
+    double[::1] volatility=None,
+    double[::1] shocks=None,
 ):
-    """Filter each series from its state, which moves on."""
-    cdef Py_ssize_t j
+    """Filter each series from its state, or if `fresh` from its start, and leave the state there.
+
+    `volatility` and `shocks` lie as `values` do. A series without days keeps its state.
+    """
+    cdef Series series[MAX_LANES]
+    cdef Sweep sweep
+    cdef Point point
+    cdef Py_ssize_t group, row, at, t
+    cdef bint recording = volatility is not None
+    cdef double spent = 0
+    cdef int lane, i
+    cdef Scratch scratch = Scratch()
+    cdef void* tape = scratch.take(COLUMNS * column_length(BLOCK) * sizeof(Reg))
+    open_sweep(&sweep, model, <Reg*>tape, BLOCK)
     with nogil:
-        for j in range(series.shape[0]):
-            recursion.advance(
-                &model,
-                &theta[j, 0],
-                &series[j, 0],
-                series.shape[1],
-                &pending[j, 0],
-                &volatility[j, 0],
-                &shocks[j, 0],
-            )
+        for group in range((firsts.shape[0] + REG_LANES - 1) // REG_LANES):
+            for lane in range(min(REG_LANES, firsts.shape[0] - group * REG_LANES)):
+                row = group * REG_LANES + lane
+                loglik[row] = NAN if fresh else 0
+                for t in range(min(fresh * model.ar, counts[row]) if recording else 0):
+                    volatility[firsts[row] + t] = shocks[firsts[row] + t] = NAN
+                if counts[row] > fresh * model.ar:
+                    series[lane] = as_series(&values[firsts[row]], counts[row])
+                    load_lane(&sweep, lane, &series[lane], &theta[row, 0])
+                    if fresh:
+                        describe(model, &series[lane])
+                    for i in range(states.shape[1]):
+                        state_entry(model, &sweep.state, i, lane)[0] = states[row, i]
+            if fresh:
+                begin(&sweep)
+            else:
+                begin_from_state(&sweep)
+            while advance(&sweep, BLOCK):
+                spend(&spent, 20.0 * sweep.count)
+                if recording:
+                    record_days(&sweep)
+                for lane in range(REG_LANES):
+                    row = group * REG_LANES + lane
+                    if recording and sweep.series[lane]:
+                        at = firsts[row] + sweep.skipped + sweep.day - sweep.count
+                        for t in range(sweep.count):
+                            volatility[at + t] = lanes_of(&sweep.block.s[t])[lane]
+                            shocks[at + t] = lanes_of(&sweep.block.e[t])[lane]
+                    if days_left(&sweep, lane) == 0:
+                        read_likelihood(&sweep, lane, &point)
+                        loglik[row] = NAN if isnan(theta[row, 0]) else point.value
+                        sweep.series[lane] = NULL
+                        for i in range(states.shape[1]):
+                            states[row, i] = state_entry(model, &sweep.state, i, lane)[0]
 
 
-def forecast(Model model, const double[::1] theta, double[::1] pending, double[::1] variance):
-    """The expected variance of each coming day. The state is used up."""
-    cdef Py_ssize_t day
+def differentiate(
+    Model model,
+    const double[::1] theta,
+    const double[::1] values,
+    double[:, ::1] scores,
+    double[:, ::1] hessian,
+):
+    """Write the sums of the scores up to each day, and the Hessian."""
+    cdef Py_ssize_t capacity = min(values.shape[0], EXACT_TAPE), i, j
+    cdef Series series = as_series(&values[0], values.shape[0])
+    cdef Scratch scratch = Scratch()
+    cdef Evaluation evaluation
+    cdef Findings findings
+    cdef Point point
+    open_evaluation(&evaluation, model, scratch.take(evaluation_bytes(model, capacity)), capacity)
+    evaluation.points[0], evaluation.findings[0] = &point, &findings
+    evaluation.running_scores = &scores[0, 0]
     with nogil:
-        for day in range(variance.shape[0]):
-            variance[day] = theta[OMEGA] + pending[0]
-            recursion.push_expected(&model, &theta[0], variance[day], &pending[0])
+        describe(model, &series)
+        load_lane(&evaluation.sweep, 0, &series, &theta[0])
+        evaluate(&evaluation)
+        for i in range(theta.shape[0]):
+            for j in range(theta.shape[0]):
+                hessian[i, j] = point.hessian[i][j]
+
+
+def simulate(
+    Model model,
+    const double[::1] theta,
+    const double[::1] state,
+    double max_shock,
+    double[:, ::1] shocks,
+    double[:, ::1] volatility=None,
+):
+    """Turn shocks, with a row for each day and a column for each path, into returns."""
+    cdef Py_ssize_t paths = shocks.shape[1], group, at, day
+    cdef Reg parameters[MAX_PARAMS]
+    cdef bint recording = volatility is not None
+    cdef Reg sigma, z, r, felt, inverse
+    cdef double spent = 0
+    cdef State now
+    cdef int i
+    with nogil:
+        for i in range(parameter_count(model)):
+            parameters[i] = Reg(theta[i])
+        for group in range((paths + REG_LANES - 1) // REG_LANES):
+            at = group * REG_LANES
+            for i in range(state.shape[0]):
+                Reg(state[i]).store(state_entry(model, &now, i, 0))
+            for day in range(shocks.shape[0]):
+                spend(&spent, 10 * level_lags(model))
+                sigma = volatility_of(model.variance, now.level[0])
+                z = Reg.load_some(&shocks[day, at], paths - at, 0.0)
+                r = now.mean[0] + sigma * z
+                r.store_some(&shocks[day, at], paths - at)
+                if recording:
+                    sigma.store_some(&volatility[day, at], paths - at)
+                push_mean(model, parameters, r, sigma * z, now.mean)
+                felt = sigma * fmin(fmax(z, -max_shock), max_shock)
+                inverse = inverse_of(model.variance, now.level[0])
+                push_level(&model, parameters, felt, inverse, now.level, NULL)
+
+
+def recur(const double[::1] weights, double[::1] x):
+    """In place, add to each x[t] the sum of weights[j] x[t - 1 - j]."""
+    cdef Py_ssize_t t, j
+    cdef double total
+    with nogil:
+        for t in range(x.shape[0]):
+            total = x[t]
+            for j in range(min(t, weights.shape[0])):
+                total += weights[j] * x[t - 1 - j]
+            x[t] = total

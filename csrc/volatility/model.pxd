@@ -1,84 +1,118 @@
-"""GARCH and GJR, in the form that every kernel here shares.
+"""A model is a mean, a variance recursion and a shock law.
 
-    h[t] = omega + sum over kinds k and lags i of a[k, i] news[k, t - i] + sum of beta[j] h[t - j]
+    r[t] = mu + sum of ar[i] r[t - i] + sum of ma[j] e[t - j] + e[t]
+    s[t] = omega + sum over kinds k and lags i of a[k, i] news[k, t - i] + sum of beta[j] s[t - j]
 
-GARCH has one kind of news, e^2. GJR has two, 2 e^2 split by the sign of e. Each has mean h, so
-the `shares` a and beta are non-negative and sum to the persistence. The parameters are
+The level s is the variance for GARCH and GJR, the volatility for TGARCH, and the variance's
+logarithm for EGARCH. The parameters are
 
-    theta = (mu, omega, a[0, 1..p], a[1, 1..p], beta[1..q], 1 / nu)
+    theta = (mu, ar, ma, omega, a[0], a[1], beta, the law's shapes)
 
-with mu = 0 for a zero mean and 1 / nu = 0 for normal shocks.
+with mu = 0 for a zero mean.
 """
-
-from simd.vec cimport LANES, Vec, vecs_in
 
 cdef enum:
     MAX_LAGS = 10
     MU = 0
-    OMEGA = 1
-    FIRST_SHARE = 2
+    FIRST_AR = 1
+
+# fastcop.volatility._layout has the same numbers for these two.
+cdef enum Variance:
+    GARCH
+    GJR
+    TGARCH
+    EGARCH
+
+cdef enum Law:
+    NORMAL
+    STUDENT
+    SKEWED
+    GED
 
 cdef struct Model:
+    int variance
+    int law
     int p
     int q
-    int kinds
+    int ar
+    int ma
     bint has_mean
-    bint student
     bint sample_start
 
+# Code over a Form is compiled once for any Model, and once more for each of the usual ones, of
+# order (1, 1) without ARMA, where its loops unroll.
+cdef struct Garch11:
+    Model model
 
-cdef inline int share_count(const Model* model) noexcept nogil:
-    return model.kinds * model.p + model.q
+cdef struct Gjr11:
+    Model model
 
+cdef struct Tgarch11:
+    Model model
 
-cdef inline int first_beta(const Model* model) noexcept nogil:
-    return FIRST_SHARE + model.kinds * model.p
+cdef struct Egarch11:
+    Model model
 
-
-cdef inline int inverse_nu_index(const Model* model) noexcept nogil:
-    return FIRST_SHARE + share_count(model)
-
-
-cdef inline double tilt(const Model* model, int kind) noexcept nogil:
-    """This kind of news is e (e + tilt |e|)."""
-    return (model.kinds - 1) * (1 - 2 * kind)
-
-
-cdef inline Py_ssize_t gather_observed(
-    const double* series, Py_ssize_t n, double* out
-) noexcept nogil:
-    """Copy the values that are not NaN, and return how many there are."""
-    cdef Py_ssize_t count = 0, t
-    for t in range(n):
-        out[count] = series[t]
-        count += series[t] == series[t]
-    return count
+ctypedef fused Form:
+    Model
+    Garch11
+    Gjr11
+    Tgarch11
+    Egarch11
 
 
-cdef inline double mean_of(const double* x, Py_ssize_t n) noexcept nogil:
-    cdef Vec total = Vec(0.0)
-    cdef Py_ssize_t block
-    for block in range(vecs_in(n)):
-        total = total + Vec.load_some(x + block * LANES, n - block * LANES, 0.0)
-    return total.sum() / n
+cdef inline bint is_usual(Model model) noexcept nogil:
+    return model.p == 1 and model.q == 1 and model.ar == 0 and model.ma == 0
 
 
-cdef inline double mean_square_about(const double* x, Py_ssize_t n, double centre) noexcept nogil:
-    cdef Vec total = Vec(0.0), e
-    cdef Py_ssize_t block
-    for block in range(vecs_in(n)):
-        e = Vec.load_some(x + block * LANES, n - block * LANES, centre) - centre
-        total = total + e * e
-    return total.sum() / n
+cdef inline Model model_of(const Form* form) noexcept nogil:
+    cdef Model model = (<const Model*>form)[0]
+    if Form is not Model:
+        model.p, model.q, model.ar, model.ma = 1, 1, 0, 0
+    if Form is Garch11:
+        model.variance = GARCH
+    elif Form is Gjr11:
+        model.variance = GJR
+    elif Form is Tgarch11:
+        model.variance = TGARCH
+    elif Form is Egarch11:
+        model.variance = EGARCH
+    return model
 
 
-cdef inline double backcast(const Model* model, const double* x, Py_ssize_t n) noexcept nogil:
-    """The default for h and the news before the sample: early squares, weighted by 0.94^t."""
-    cdef double centre = mean_of(x, n) if model.has_mean else 0
-    cdef double weight = 1, weights = 0, total = 0
-    cdef Py_ssize_t t
-    for t in range(min(n, 75)):
-        total += weight * (x[t] - centre) * (x[t] - centre)
-        weights += weight
-        weight *= 0.94
-    return total / weights
+cdef inline int kinds_of_news(Model model) noexcept nogil:
+    return 1 if model.variance == GARCH else 2
+
+
+cdef inline int omega_index(Model model) noexcept nogil:
+    """Also the number of the mean's parameters."""
+    return FIRST_AR + model.ar + model.ma
+
+
+cdef inline int news_index(Model model, int kind, int lag) noexcept nogil:
+    return omega_index(model) + 1 + kind * model.p + lag
+
+
+cdef inline int first_beta(Model model) noexcept nogil:
+    return news_index(model, kinds_of_news(model), 0)
+
+
+cdef inline int first_shape(Model model) noexcept nogil:
+    """Also the number of the parameters that the recursions depend on."""
+    return first_beta(model) + model.q
+
+
+cdef inline int shape_count(Model model) noexcept nogil:
+    return (model.law != NORMAL) + (model.law == SKEWED)
+
+
+cdef inline int parameter_count(Model model) noexcept nogil:
+    return first_shape(model) + shape_count(model)
+
+
+cdef inline int mean_lags(Model model) noexcept nogil:
+    return max(model.ar, model.ma, 1)
+
+
+cdef inline int level_lags(Model model) noexcept nogil:
+    return max(model.p, model.q)

@@ -38,9 +38,9 @@ def quietly() -> Iterator[None]:
         _quiet.reset(token)
 
 
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+def check_choice(name: str, value: object, choices: Collection[str], also: str = "") -> None:
     if not isinstance(value, str) or value not in choices:
-        listed = " or ".join(map(repr, choices))
+        listed = " or ".join(filter(None, [*map(repr, choices), also]))
         raise ValueError(f"{name} is {value!r}, but it must be {listed}.")
 
 
@@ -58,6 +58,12 @@ def as_number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} is {value!r}, but it must be a number.")
     return float(str(value) if isinstance(value, np.float32) else value)  # 0.99, not 0.99000001
+
+
+def as_share(name: str, value: object, most: float = 1) -> float:
+    if not 0 < (share := as_number(name, value)) < most:
+        raise ValueError(f"{name} is {share:g}, but it must be between 0 and {most:g}.")
+    return share
 
 
 def check_size(what: str, values: int) -> None:

@@ -1,6 +1,7 @@
 """Tables whose rows are days: their order, and the checks that they hold returns."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 
 from fastcop._core.dates import show_date
 from fastcop._core.labels import Labels
-from fastcop._core.table import Table
+from fastcop._core.table import Table, read_table
+from fastcop._core.types import Data, Missing
 
 
 def time_order(table: Table) -> slice | NDArray[np.intp]:
@@ -36,7 +38,7 @@ def in_time_order(table: Table) -> Table:
     if not isinstance(order, slice):
         table = table.take(order)
     table.refuse(
-        np.abs(table.values) > 1e100,
+        (table.values > 1e100) | (table.values < -1e100),
         "a return must be finite. A price of zero gives an infinite return.",
     )
     return table
@@ -55,6 +57,33 @@ def refuse_prices(table: Table, least: float = 0) -> None:
                 "positive and moves slowly. Pass prices[1:] / prices[:-1] - 1, and leave out "
                 "columns that are not assets."
             )
+
+
+def read_returns(returns: Data, missing: Missing) -> tuple[Table, int]:
+    """Returns in any units and in time order, and how many are missing."""
+    table = read_table(returns, "returns")
+    if len(table) == 0:
+        raise ValueError(
+            f"{table.show_column(0) if table.flat else 'returns'} has no observations."
+        )
+    table = in_time_order(table)
+    refuse_prices(table)
+    return table, table.count_missing(missing)
+
+
+def read_series(returns: Data, missing: Missing, name: Hashable = None) -> tuple[Table, int]:
+    """The same for one series, which takes the name if one is given."""
+    table = read_column(returns, "returns" if name is None else f"returns[{name!r}]")
+    if name is not None:
+        table = replace(table, what="returns", labels=replace(table.labels, names=(name,)))
+    return read_returns(table, missing)
+
+
+def read_column(data: Data, what: str) -> Table:
+    table = read_table(data, what)
+    if table.width != 1:
+        raise ValueError(f"{what} has {table.width} columns, but it must be one series.")
+    return table
 
 
 @dataclass(frozen=True)

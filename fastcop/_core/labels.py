@@ -31,6 +31,11 @@ class Labels:
             times=None if self.times is None else self.times[rows],
         )
 
+    def column(self, column: int) -> "Labels":
+        if not self.names:
+            return self
+        return Labels(self.library, (self.names[column],), self.index, self.times, self.doubt)
+
     @property
     def dates(self) -> Data:
         return None if self.times is None else self.index

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastcop._core.types import Seed
+from fastcop._core.types import Floats, Seed
 
 
 def as_generator(rng: Seed) -> np.random.Generator:
@@ -16,6 +16,12 @@ def as_generator(rng: Seed) -> np.random.Generator:
         raise type(error)(
             f"rng is {rng!r}, but it must be None, an integer from 0 up, or a numpy Generator."
         ) from None
+
+
+def open_uniforms(rng: Seed, shape: tuple[int, ...]) -> Floats:
+    """Independent uniforms that are never 0, so that their quantiles are finite."""
+    uniforms = as_generator(rng).random(shape)
+    return np.maximum(uniforms, 2.0**-54, out=uniforms)
 
 
 @dataclass(frozen=True)

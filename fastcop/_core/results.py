@@ -57,6 +57,12 @@ class HypothesisTest:
     pvalue: float
 
 
+def chi_squared_test(statistic: float, degrees: int) -> HypothesisTest:
+    from scipy.special import chdtrc
+
+    return HypothesisTest(statistic, float(chdtrc(degrees, statistic)))
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(ABC):
     """A fitted model.
@@ -94,6 +100,11 @@ class Fit(ABC):
     @abstractmethod
     def _title(self) -> str: ...
 
+    @property
+    def _label(self) -> str:
+        """What tells it from its rivals in a ranking."""
+        return self._title
+
     @abstractmethod
     def _compute_std_errors(self) -> Floats: ...
 
@@ -118,7 +129,7 @@ class Fit(ABC):
 
     @property
     def bic(self) -> float:
-        return math.log(self.nobs) * self._free_count - 2 * self.loglik
+        return math.log(self.nobs or 1) * self._free_count - 2 * self.loglik
 
     def summary(self) -> Summary:
         """The estimates and the measures of fit, as text."""
@@ -145,3 +156,20 @@ class Fit(ABC):
     def __repr__(self) -> str:
         status = "" if self.converged else ", not converged"
         return f"<{self._title}: nobs={self.nobs}, loglik={self.loglik:.2f}{status}>"
+
+
+Ranked = TypeVar("Ranked", bound=Fit)
+
+
+class Ranking(tuple[Ranked, ...]):
+    """Fits, best first. It shows as a table."""
+
+    def __repr__(self) -> str:
+        rows = [
+            [
+                fit._label + ("" if fit.converged else " (not converged)"),
+                *(f"{value:.2f}" for value in (fit.loglik, fit.aic, fit.bic)),
+            ]
+            for fit in self
+        ]
+        return show_table([["", "log-likelihood", "AIC", "BIC"], *rows])

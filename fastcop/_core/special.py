@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastcop._core import kernels
 from fastcop._core.types import Floats
@@ -20,6 +21,29 @@ def quantile(u: Floats, nu: float = math.inf) -> Floats:
 
 def chi_squared_quantile(u: Floats, nu: float) -> Floats:
     return _evaluate(kernels.special.Function.CHI_SQUARED_QUANTILE, u, nu)
+
+
+def power_exponential_cdf(x: Floats, power: float) -> Floats:
+    """Of the density proportional to exp(-|x|^power)."""
+    from scipy.special import gammaincc
+
+    with np.errstate(over="ignore", under="ignore"):
+        raised = np.abs(x) ** power
+    # Where that underflows the density is flat.
+    flat = 1 - np.abs(x) / math.gamma(1 + 1 / power)
+    tail = 0.5 * np.where(raised > 1e-200, gammaincc(1 / power, raised), flat)
+    return np.where(x < 0, tail, 1 - tail)
+
+
+def power_exponential_quantile(u: Floats, power: float) -> Floats:
+    return _evaluate(kernels.special.Function.POWER_EXPONENTIAL_QUANTILE, u, power)
+
+
+def as_probabilities(u: ArrayLike) -> Floats:
+    values = np.asarray(u, dtype=np.float64)
+    if (outside := (values < 0) | (values > 1)).any():
+        raise ValueError(f"u holds {values[outside].flat[0]:g}, but it must be from 0 to 1.")
+    return values
 
 
 def _evaluate(function: int, values: Floats, nu: float) -> Floats:

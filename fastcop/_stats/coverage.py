@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastcop._core.results import HypothesisTest
+from fastcop._core.results import HypothesisTest, chi_squared_test
 
 Exceptions = NDArray[np.bool_]
 BASEL_DAYS = 250
@@ -35,7 +35,9 @@ def independence(exceptions: Exceptions) -> HypothesisTest:
 
 def conditional_coverage(exceptions: Exceptions, rate: float) -> HypothesisTest:
     """Christoffersen's joint test of the two above."""
-    return _chi_squared(kupiec(exceptions, rate).statistic + independence(exceptions).statistic, 2)
+    return chi_squared_test(
+        kupiec(exceptions, rate).statistic + independence(exceptions).statistic, 2
+    )
 
 
 def traffic_light(exceptions: Exceptions, rate: float) -> TrafficLight:
@@ -53,10 +55,4 @@ def traffic_light(exceptions: Exceptions, rate: float) -> TrafficLight:
 def _likelihood_ratio(observed: ArrayLike, expected: ArrayLike) -> HypothesisTest:
     from scipy.special import rel_entr
 
-    return _chi_squared(max(2 * float(rel_entr(observed, expected).sum()), 0.0), 1)
-
-
-def _chi_squared(statistic: float, degrees: int) -> HypothesisTest:
-    from scipy.special import chdtrc
-
-    return HypothesisTest(statistic, float(chdtrc(degrees, statistic)))
+    return chi_squared_test(max(2 * float(rel_entr(observed, expected).sum()), 0.0), 1)

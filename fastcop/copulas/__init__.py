@@ -1,5 +1,6 @@
 """Copulas, and the ranks that they are fitted to."""
 
+from fastcop._core.results import Ranking
 from fastcop.copulas._archimedean import Clayton, Frank, Gumbel, Joe
 from fastcop.copulas._base import Copula
 from fastcop.copulas._elliptical import Gaussian, StudentT
@@ -7,7 +8,7 @@ from fastcop.copulas._families import BB1, BB6, BB7, BB8, N13, N14, Independence
 from fastcop.copulas._fit import CopulaFit
 from fastcop.copulas._mixture import Mixture
 from fastcop.copulas._ranks import kendall_tau, pobs
-from fastcop.copulas._select import Ranking, select
+from fastcop.copulas._select import select
 from fastcop.copulas._spec import Spec
 
 __all__ = [

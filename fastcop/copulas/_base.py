@@ -122,8 +122,7 @@ class Copula(ABC):
                 block[:, 1] = self._values(HINV1, block).clip(_TINY, 1 - EDGE)
             else:
                 uniforms = generator.random((self._uniforms_per_draw, len(block)))
-                drawn = self._draw(np.maximum(uniforms, EDGE, out=uniforms))
-                block[:] = drawn.clip(_TINY, 1 - EDGE, out=drawn).T
+                block[:] = self._draw_inside(np.maximum(uniforms, EDGE, out=uniforms)).T
         return u
 
     @property
@@ -240,9 +239,14 @@ class Copula(ABC):
         uniforms[1] = self._values(HINV1, uniforms.T)
         return uniforms
 
+    def _draw_inside(self, uniforms: Floats) -> Floats:
+        """The same draws, never rounded to 0 or 1."""
+        drawn = self._draw(uniforms)
+        return drawn.clip(_TINY, 1 - EDGE, out=drawn)
+
     def _draw_student(self, uniforms: Floats, nu: Floats) -> Floats:
         """The same draws, with variable j on the scale of a t(nu[j]) law."""
-        drawn = self._draw(uniforms)
-        for row, degrees in zip(drawn.clip(_TINY, 1 - EDGE, out=drawn), nu, strict=True):
+        drawn = self._draw_inside(uniforms)
+        for row, degrees in zip(drawn, nu, strict=True):
             kernels.special.evaluate(kernels.special.Function.QUANTILE, row, degrees)
         return drawn

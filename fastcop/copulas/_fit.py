@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from fastcop._core.errors import check_choice, warn_unconverged
-from fastcop._core.results import Fit, FrozenDict
+from fastcop._core.results import Fit, FrozenDict, Ranking
 from fastcop._core.types import Floats
 from fastcop.copulas._base import Copula, PlotKind
 from fastcop.copulas._sample import Sample
@@ -14,7 +14,6 @@ from fastcop.copulas._sample import Sample
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from fastcop.copulas._select import Ranking
 
 Method = Literal["ml", "itau", "irho"]
 CovType = Literal["rank", "classical"]
@@ -45,7 +44,7 @@ class CopulaFit(Fit):
     method: str
     moved: int
     spread: int
-    ranking: "Ranking | None" = None
+    ranking: "Ranking[CopulaFit] | None" = None
     _u: Floats
     _at_bounds: tuple[str, ...]
     _std_errors: Callable[[], Floats]
@@ -109,6 +108,10 @@ class CopulaFit(Fit):
 
     def _compute_std_errors(self) -> Floats:
         return self._std_errors()
+
+    @property
+    def _label(self) -> str:
+        return repr(self.copula)
 
     def _tables(self) -> list[str]:
         tables = super()._tables() if self.params else []

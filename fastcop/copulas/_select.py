@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from fastcop._core.errors import check_choice, quietly, warn_unconverged
-from fastcop._core.results import show_table
+from fastcop._core.results import Ranking
 from fastcop._core.types import Data, Missing
 from fastcop.copulas._archimedean import Clayton, Frank, Gumbel, Joe
 from fastcop.copulas._base import Copula
@@ -20,20 +20,6 @@ FAMILIES: tuple[type[Copula], ...] = (
     *(Independence, Gaussian, StudentT, Clayton, Gumbel, Frank, Joe),
     *(N13, N14, BB1, BB6, BB7, BB8, Tawn),
 )
-
-
-class Ranking(tuple[CopulaFit, ...]):
-    """Fits, best first. It shows as a table."""
-
-    def __repr__(self) -> str:
-        rows = [
-            [
-                repr(fit.copula) + ("" if fit.converged else " (not converged)"),
-                *(f"{value:.2f}" for value in (fit.loglik, fit.aic, fit.bic)),
-            ]
-            for fit in self
-        ]
-        return show_table([["", "log-likelihood", "AIC", "BIC"], *rows])
 
 
 def select(

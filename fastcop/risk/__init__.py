@@ -1,8 +1,17 @@
 """Portfolio value at risk and expected shortfall, and their backtests."""
 
+from fastcop._stats.pareto_tails import ParetoTails
 from fastcop.risk._backtest import backtest
 from fastcop.risk._backtest_result import Backtest, BacktestTests
 from fastcop.risk._fit import CopulaGARCHFit, RiskForecast
 from fastcop.risk._model import CopulaGARCH
 
-__all__ = ["Backtest", "BacktestTests", "CopulaGARCH", "CopulaGARCHFit", "RiskForecast", "backtest"]
+__all__ = [
+    "Backtest",
+    "BacktestTests",
+    "CopulaGARCH",
+    "CopulaGARCHFit",
+    "ParetoTails",
+    "RiskForecast",
+    "backtest",
+]

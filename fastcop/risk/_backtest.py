@@ -14,11 +14,13 @@ from fastcop._core.parallel import chunks, run
 from fastcop._core.random import Streams
 from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing, Seed
+from fastcop.copulas import CopulaFit
 from fastcop.risk._backtest_result import Backtest, DailyTails
 from fastcop.risk._inputs import LEAST_DAYS, check_overlap, check_returns, daily_weights
+from fastcop.risk._margins import Models, estimate_margins, for_each_asset
+from fastcop.risk._market import Market
 from fastcop.risk._model import CopulaGARCH
 from fastcop.risk._tail import Levels, read_levels
-from fastcop.volatility._batch import Outcome, estimate
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -30,6 +32,7 @@ class _Plan(NamedTuple):
     """Day i is the return in row window + i, forecast from the rows before it."""
 
     model: CopulaGARCH
+    margins: Models
     window: int
     refit_every: int
     levels: tuple[float, ...]
@@ -104,7 +107,8 @@ def backtest(
     held = daily_weights(weights, given, window)
     dropped = table.count_missing(missing)
     check_overlap(table, window, range(window - 1, len(table) - 1, refit_every))
-    plan = _Plan(model, window, refit_every, levels, int(draws), Streams.spawned_from(rng))
+    margins = for_each_asset(model.margins, table.names)
+    plan = _Plan(model, margins, window, refit_every, levels, int(draws), Streams.spawned_from(rng))
     series, days = table.by_column(), len(held)
 
     refit_days = range(0, days, refit_every)
@@ -137,7 +141,7 @@ def backtest(
         progress=progress,
         title="Forecasting",
     )
-    tails, copula_failed = zip(*forecasts, strict=True)
+    tails, stand_ins, copula_failed = zip(*forecasts, strict=True)
 
     earned = np.nan_to_num(series[:, window:])
     earned = np.expm1(earned) if model.returns == "log" else earned
@@ -153,7 +157,7 @@ def backtest(
         _tails={
             level: DailyTails.join([part[i] for part in tails]) for i, level in enumerate(levels)
         },
-        _margin_failed=failed[np.arange(days) // refit_every],
+        _margin_failed=failed[np.arange(days) // refit_every] | np.concatenate(stand_ins),
         _copula_failed=np.concatenate(copula_failed),
         _streams=plan.streams,
     )
@@ -163,13 +167,8 @@ def backtest(
 
 def _estimate_margins(plan: _Plan, series: Floats) -> Floats:
     """theta for each refit and asset, or NaN where the fit failed."""
-    thetas = []
-    for start in range(0, series.shape[1] - plan.window + 1, plan.refit_every):
-        window = np.ascontiguousarray(series[:, start : start + plan.window])
-        theta, _, outcome = estimate(plan.model.margins._layout, window)
-        theta[outcome != Outcome.CONVERGED] = np.nan
-        thetas.append(theta)
-    return np.array(thetas)
+    first_days = range(0, series.shape[1] - plan.window + 1, plan.refit_every)
+    return estimate_margins(plan.margins, series, first_days, plan.window)[0]
 
 
 def _carry_forward(theta: Floats) -> tuple[Floats, NDArray[np.bool_]]:
@@ -180,20 +179,27 @@ def _carry_forward(theta: Floats) -> tuple[Floats, NDArray[np.bool_]]:
 
 def _forecast(
     plan: _Plan, days: range, series: Floats, theta: Floats, weights: Floats
-) -> tuple[list[DailyTails], list[bool]]:
-    """Each level's forecasts on these days, and whether each day's copula fit was degenerate."""
-    first_row, tails, copula_failed = plan.rows(days).start, [], []
+) -> tuple[list[DailyTails], list[NDArray[np.bool_]], list[bool]]:
+    """Each level's forecasts on these days; each day's stand-ins; whether its copula failed."""
+
+    def calibrate(refit: int, stop: int) -> tuple[Market, CopulaFit | None]:
+        window = series[:, stop - plan.window : stop]
+        return plan.model._calibrate(plan.margins, theta[refit], window, None)
+
+    first_row, tails, stand_ins, copula_failed = plan.rows(days).start, [], [], []
     for day, held in zip(days, weights, strict=True):
         refit, age = divmod(day - first_row, plan.refit_every)
         stop = day - first_row + plan.window
         if age == 0 or day == days[0]:
             seen = stop - age
-            window = np.ascontiguousarray(series[:, seen - plan.window : seen])
-            market, _, copula_fit = plan.model._calibrate(window, theta[refit], None)
+            market, copula_fit = calibrate(refit, seen)
         if seen < stop:
-            filtered = market.filters.advance(np.ascontiguousarray(series[:, seen:stop]))
-            market, seen = market._replace(filters=filtered.filters), stop
+            market = market._replace(margins=market.margins.advance(series[:, seen:stop]))
+            seen = stop
+            if market.margins.diverged() is not None:
+                market, copula_fit = calibrate(refit, stop)
         rng = plan.streams.at(day)
         tails.append(market.tails(np.ascontiguousarray(held), plan.levels, plan.draws, rng))
+        stand_ins.append(market.margins.stand_ins)
         copula_failed.append(copula_fit is not None and not copula_fit.converged)
-    return [DailyTails.stack(level) for level in zip(*tails, strict=True)], copula_failed
+    return [DailyTails.stack(level) for level in zip(*tails, strict=True)], stand_ins, copula_failed

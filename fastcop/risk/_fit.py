@@ -1,6 +1,6 @@
 """A fitted copula-GARCH model, and its forecasts."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,48 +9,20 @@ import numpy as np
 from fastcop._core.dates import show_date
 from fastcop._core.errors import as_count, check_size
 from fastcop._core.history import Clock
-from fastcop._core.labels import Labels, Names, show_names
+from fastcop._core.labels import Labels
 from fastcop._core.random import as_generator
-from fastcop._core.results import Fit, FrozenDict, Summary, show_number, show_table
+from fastcop._core.results import Fit, FrozenDict, Summary, show_table
 from fastcop._core.types import Data, Floats, Missing, Seed
+from fastcop._stats.pareto_tails import ParetoTails
 from fastcop.copulas import Copula, CopulaFit
 from fastcop.risk._inputs import check_returns, check_surprise, finite_weights, read_by_asset
 from fastcop.risk._market import Market
 from fastcop.risk._tail import MOST_DRAWS, Levels, read_levels
-from fastcop.volatility import VolatilityFit
+from fastcop.volatility import ShockLaw, VolatilityFits
+from fastcop.volatility._fit import refuse_divergence
 
 if TYPE_CHECKING:
     from fastcop.risk._model import CopulaGARCH
-
-
-class Margins(Sequence[VolatilityFit]):
-    """The assets' fits in column order. `margins[name]` and `margins[position]` both work."""
-
-    def __init__(self, fits: Sequence[VolatilityFit], names: Names) -> None:
-        self._fits = dict(zip(names, fits, strict=True))
-
-    @property
-    def names(self) -> Names:
-        return tuple(self._fits)
-
-    def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, Hashable) and key in self._fits:
-            return self._fits[key]
-        if isinstance(key, int | np.integer | slice):
-            return tuple(self)[key]
-        raise KeyError(f"There is no asset {key!r}. The names are {show_names(self.names)}.")
-
-    def __contains__(self, item: object) -> bool:
-        return item in self.names or item in self._fits.values()
-
-    def __iter__(self) -> Iterator[VolatilityFit]:
-        return iter(self._fits.values())
-
-    def __len__(self) -> int:
-        return len(self._fits)
-
-    def __repr__(self) -> str:
-        return f"<Margins of {show_names(self.names)}>"
 
 
 @dataclass(frozen=True)
@@ -101,7 +73,7 @@ class CopulaGARCHFit(Fit):
     """
 
     model: "CopulaGARCH"
-    margins: Margins
+    margins: VolatilityFits
     copula_fit: CopulaFit | None
     _market: Market
     _labels: Labels
@@ -110,6 +82,12 @@ class CopulaGARCHFit(Fit):
     @property
     def copula(self) -> Copula:
         return self._market.copula
+
+    @property
+    def shock_laws(self) -> FrozenDict[Hashable, ShockLaw | ParetoTails]:
+        """What each asset's shocks are drawn from, by name. A constant column has none."""
+        names = [self.margins.names[j] for j in self._market.joined]
+        return FrozenDict(zip(names, self._market.laws, strict=True))
 
     @property
     def as_of(self) -> Any:
@@ -196,16 +174,18 @@ class CopulaGARCHFit(Fit):
         if len(table) == 0:
             return self
         clock = self._clock.after(table.labels, table.what)
-        filtered = self._market.filters.advance(table.by_column())
+        moved = self._market.margins.advance(table.by_column())
         if check_units:
-            check_surprise(table, filtered.shocks)
+            check_surprise(table, moved.shocks)
+        refuse_divergence(table, moved.diverged())
         margins = [
-            fit._moved(filtered.pick(j), table.labels, clock) for j, fit in enumerate(self.margins)
+            fit._moved(filtered, table.labels, clock)
+            for fit, filtered in zip(self.margins, moved.each(), strict=True)
         ]
         return replace(
             self,
-            margins=Margins(margins, self.margins.names),
-            _market=self._market._replace(filters=filtered.filters),
+            margins=VolatilityFits(margins, self.margins.names),
+            _market=self._market._replace(margins=moved),
             _clock=clock,
         )
 
@@ -226,14 +206,7 @@ class CopulaGARCHFit(Fit):
         return np.array([error for _, fit in self._parts for error in fit.std_errors.values()])
 
     def _tables(self) -> list[str]:
-        rows = [
-            [str(name), *(show_number(value, ".4g") for value in (*fit.params.values(), tomorrow))]
-            for name, fit, tomorrow in zip(
-                self.margins.names, self.margins, self._market.filters.volatility, strict=True
-            )
-        ]
-        header = ["", *next(iter(self.margins)).params, "next volatility"]
-        tables = [show_table([header, *rows])]
+        tables: list[str] = [self.margins.summary()]
         if self.copula_fit:
             days = self.copula_fit.nobs
             tables.append(f"Copula: {self.copula!r}, from the {days:,} days with every return")

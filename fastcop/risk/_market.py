@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,28 +10,39 @@ from numpy.typing import NDArray
 
 from fastcop._core import kernels
 from fastcop._core.types import Floats
+from fastcop._stats.pareto_tails import ParetoTails
 from fastcop.copulas import Copula
+from fastcop.risk._margins import Margins
 from fastcop.risk._sobol import uniform_blocks
 from fastcop.risk._tail import Tail, measure
-from fastcop.volatility._batch import Filters
+from fastcop.volatility._laws import Normal, ShockLaw, Student
 
 
 class Market(NamedTuple):
-    filters: Filters
+    margins: Margins
     copula: Copula
     joined: NDArray[np.intp]  # the assets in the copula: all but those, like cash, that never move
+    laws: Sequence[ShockLaw | ParetoTails]  # of those assets' shocks
     logarithmic: bool  # the margins model log returns
     max_move: float
 
     def scenarios(self, draws: int, rng: np.random.Generator) -> Iterator[Floats]:
         """Blocks of simple returns, with a row for each asset."""
-        nu, unit_scale = self.filters.shock_law()
-        mean, scale = self.filters.mean, self.filters.volatility * unit_scale
+        mean, scale = self.margins.mean, self.margins.volatility
         least, most = 1 / self.max_move - 1, self.max_move - 1
+        # Elliptical copulas have a short cut to t and normal shocks.
+        students = [law for law in self.laws if isinstance(law, Student | Normal)]
+        if direct := len(students) == len(self.laws):
+            scale[self.joined] *= [law._scale for law in students]
         for uniforms in uniform_blocks(self.copula._uniforms_per_draw, draws, rng):
-            returns = self.copula._draw_student(uniforms, nu[self.joined])
-            if len(self.joined) < len(nu):
-                shocks, returns = returns, np.zeros((len(nu), returns.shape[1]))
+            if direct:
+                returns = self.copula._draw_student(uniforms, np.array([t.nu for t in students]))
+            else:
+                returns = self.copula._draw_inside(uniforms)
+                for row, law in zip(returns, self.laws, strict=True):
+                    row[:] = law._quantile(row)
+            if len(self.joined) < len(mean):
+                shocks, returns = returns, np.zeros((len(mean), returns.shape[1]))
                 returns[self.joined] = shocks
             kernels.risk.to_simple_returns(returns, mean, scale, self.logarithmic, least, most)
             yield returns

@@ -6,18 +6,30 @@ from typing import Literal
 
 import numpy as np
 
-from fastcop._core.errors import as_number, check_choice, quietly, warn_unconverged
+from fastcop._core.errors import as_number, as_share, check_choice, quietly, warn_unconverged
 from fastcop._core.history import Clock
 from fastcop._core.labels import Labels, Names
 from fastcop._core.table import Table, read_table
 from fastcop._core.types import Data, Floats, Missing
+from fastcop._stats.pareto_tails import ParetoTails
 from fastcop.copulas import Copula, CopulaFit, Independence, Spec, StudentT
 from fastcop.copulas._ranks import scaled_ranks
-from fastcop.risk._fit import CopulaGARCHFit, Margins
+from fastcop.risk._fit import CopulaGARCHFit
 from fastcop.risk._inputs import LEAST_DAYS, check_overlap, check_returns
+from fastcop.risk._margins import (
+    Given,
+    Margins,
+    Models,
+    estimate_margins,
+    for_each_asset,
+    freeze,
+    listed,
+)
 from fastcop.risk._market import Market
-from fastcop.volatility import GJR, VolatilityModel
-from fastcop.volatility._batch import Filtered, Outcome, estimate, filter_from_start, log_likelihood
+from fastcop.volatility import GJR, ShockLaw, VolatilityFits
+from fastcop.volatility._batch import Outcome
+
+_STAND_IN = "An EWMA stands in for its margin."
 
 
 @dataclass(frozen=True)
@@ -28,11 +40,17 @@ class CopulaGARCH:
 
     Parameters
     ----------
-    margins : VolatilityModel
+    margins : VolatilityModel, or one for each asset
+        A dict is matched to the assets by name, and a list by position.
     copula : a copula family, or a Spec
         Unless a Spec gives the rotation, it is chosen by likelihood.
     returns : {"simple", "log"}
         What the data hold, as decimals. VaR and ES are always of simple returns.
+    shocks : {"parametric", "empirical"}
+        The law that each asset's shocks are drawn from: its model's `dist`, or the residuals' own
+        distribution with generalised Pareto tails.
+    tail : float
+        With empirical shocks, the share of the residuals in each of those tails.
     max_move : float
         A simulated day multiplies or divides a price by at most this. Without a bound, a short
         position's ES under log returns with t shocks is infinite.
@@ -45,17 +63,18 @@ class CopulaGARCH:
     0.033
     """
 
-    margins: VolatilityModel = field(default_factory=lambda: GJR(dist="t"))
+    margins: Given = field(default_factory=lambda: GJR(dist="t"))
     copula: type[Copula] | Spec = StudentT
     returns: Literal["simple", "log"] = field(default="simple", kw_only=True)
+    shocks: Literal["parametric", "empirical"] = field(default="parametric", kw_only=True)
+    tail: float = field(default=0.1, kw_only=True)
     max_move: float = field(default=10.0, kw_only=True)
     _spec: Spec = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.margins, VolatilityModel):
-            raise TypeError(
-                f"margins is {self.margins!r}, but it must be a model such as GJR(dist='t')."
-            )
+        self.__dict__["margins"] = freeze(self.margins)
+        check_choice("shocks", self.shocks, ("parametric", "empirical"))
+        as_share("tail", self.tail, most=0.5)
         check_choice("returns", self.returns, ("simple", "log"))
         if not 1 < as_number("max_move", self.max_move) < math.inf:
             raise ValueError(f"max_move is {self.max_move}, but it must be finite and above 1.")
@@ -83,26 +102,26 @@ class CopulaGARCH:
             )
         dropped = table.count_missing(missing)
         check_overlap(table, len(table), range(len(table) - 1, len(table)))
-        series, layout = table.by_column(), self.margins._layout
-        theta, loglik, outcome = estimate(layout, series)
-        theta[outcome != Outcome.CONVERGED] = np.nan
-        market, filtered, copula_fit = self._calibrate(series, theta, table.labels.names)
+        series, models = table.by_column(), for_each_asset(self.margins, table.names)
+        theta, outcome = estimate_margins(models, series, range(1), len(table))
+        market, copula_fit = self._calibrate(models, theta[0], series, table.labels.names)
 
         margins = []
-        for j, name in enumerate(table.names):
-            if problem := Outcome(outcome[j]).explain(table.show_column(j), series[j]):
-                problem += " An EWMA stands in for its margin."
-                loglik[j] = log_likelihood(layout, series[j], market.filters.theta[j])
-            labels = replace(table.labels, names=table.labels.names and (name,))
+        for j, filtered in enumerate(market.margins.each()):
+            problem = None
+            if market.margins.stand_ins[j]:
+                why = Outcome(outcome[0, j] or Outcome.NOT_INVERTIBLE)
+                problem = f"{why.explain(table.show_column(j), series[j])} {_STAND_IN}"
+            model = market.margins.models[j]
             margins.append(
-                self.margins._result(series[j], filtered.pick(j), labels, loglik[j], problem)
+                model._result(series[j], filtered.filters, table.labels.column(j), problem)
             )
         parts = [*margins, copula_fit] if copula_fit else margins
         problem = " ".join(part.problem for part in parts if part.problem) or None
         warn_unconverged(problem)
         return CopulaGARCHFit(
             model=self,
-            margins=Margins(margins, table.names),
+            margins=VolatilityFits(margins, table.names),
             copula_fit=copula_fit,
             loglik=sum(part.loglik for part in parts),
             nobs=len(table),
@@ -115,21 +134,25 @@ class CopulaGARCH:
         )
 
     def _calibrate(
-        self, series: Floats, theta: Floats, names: Names | None
-    ) -> tuple[Market, Filtered, CopulaFit | None]:
+        self, models: Models, theta: Floats, series: Floats, names: Names | None
+    ) -> tuple[Market, CopulaFit | None]:
         """From the margins' estimates to the next day's law. A row of NaN becomes an EWMA."""
-        layout, theta = self.margins._layout, theta.copy()
-        for j in np.flatnonzero(np.isnan(theta[:, 0])):
-            theta[j] = layout.ewma(float(np.nanmedian(series[j])))
-        filtered = filter_from_start(layout, theta, series)
-        shocks, moves = filtered.shocks, (np.abs(filtered.shocks) > 0).any(axis=1)
-        joined = np.flatnonzero(moves) if moves.any() else np.arange(1)
+        margins = Margins.from_start(models, theta, series)
+        shocks = margins.shocks
+        moves = np.asarray((np.abs(shocks) > 0).any(axis=1))
+        moves[0] |= not moves.any()
+        joined = np.flatnonzero(moves)
         if len(joined) < len(series):
             shocks, names = shocks[joined], tuple(names[j] if names else j for j in joined.tolist())
         copula_fit = self._fit_copula(shocks, names) if len(joined) > 1 else None
         copula = copula_fit.copula if copula_fit else Independence(dim=1)
-        market = Market(filtered.filters, copula, joined, self.returns == "log", self.max_move)
-        return market, filtered, copula_fit
+        laws: list[ShockLaw | ParetoTails]
+        if self.shocks == "empirical":
+            laws = [ParetoTails.of(row, self.tail) for row in shocks]
+        else:
+            laws = [law for law, kept in zip(margins.shock_laws(), moves, strict=True) if kept]
+        market = Market(margins, copula, joined, laws, self.returns == "log", self.max_move)
+        return market, copula_fit
 
     def _fit_copula(self, shocks: Floats, names: Names | None) -> CopulaFit:
         complete = ~np.isnan(shocks).any(axis=0)
@@ -141,11 +164,14 @@ class CopulaGARCH:
 
     @property
     def _title(self) -> str:
-        return f"{self.margins._title}; {self._spec.family.__name__} copula"
+        titles = dict.fromkeys(model._title for model in listed(self.margins))
+        margins = next(iter(titles)) if len(titles) == 1 else f"{len(titles)} kinds of margin"
+        shocks = "; drawn from the residuals with Pareto tails" * (self.shocks == "empirical")
+        return f"{margins}{shocks}; {self._spec.family.__name__} copula"
 
     def __repr__(self) -> str:
         copula = self.copula if isinstance(self.copula, Spec) else self.copula.__name__
         return (
             f"CopulaGARCH(margins={self.margins!r}, copula={copula}, returns={self.returns!r}, "
-            f"max_move={self.max_move:g})"
+            f"shocks={self.shocks!r}, tail={self.tail:g}, max_move={self.max_move:g})"
         )

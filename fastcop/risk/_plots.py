@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastcop._core.plotting import axes_or_new
+from fastcop._core.plotting import axes_or_new, label_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,12 +26,7 @@ def plot_backtest(result: "Backtest", level: float, ax: "Axes | None") -> "Axes"
         days[exceeded], realized[exceeded], "o", color="tab:red", markersize=4, label="Exception"
     )
     expected = (1 - level) * np.count_nonzero(result._at_risk(level))
-    ax.set_title(
-        f"{percent} VaR: {exceeded.sum():,} exceptions, {expected:.1f} expected", loc="left"
-    )
-    ax.set_xlabel("Row of returns" if times is None else "")
-    ax.set_ylabel("Return")
+    title = f"{percent} VaR: {exceeded.sum():,} exceptions, {expected:.1f} expected"
     ax.margins(x=0.01, y=0.1)
-    ax.spines[["top", "right"]].set_visible(False)
     ax.legend(loc="upper left", ncols=4, frameon=False)
-    return ax
+    return label_axes(ax, title, "Row of returns" if times is None else "", "Return")

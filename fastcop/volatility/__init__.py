@@ -1,7 +1,30 @@
 """Models of one series' changing volatility."""
 
-from fastcop.volatility._fit import VarianceForecast, VolatilityFit
-from fastcop.volatility._models import GARCH, GJR, VolatilityModel
+from fastcop.volatility._fit import VolatilityFit
+from fastcop.volatility._forecast import VarianceForecast
+from fastcop.volatility._laws import ShockLaw
+from fastcop.volatility._many import VolatilityFits
+from fastcop.volatility._models import ARMA, EGARCH, GARCH, GJR, TGARCH, VolatilityModel
+from fastcop.volatility._prices import FATGBM, GBM, PriceFit
+from fastcop.volatility._residuals import ResidualTests
 from fastcop.volatility._rolling import RollingFit
+from fastcop.volatility._select import select
 
-__all__ = ["GARCH", "GJR", "RollingFit", "VarianceForecast", "VolatilityFit", "VolatilityModel"]
+__all__ = [
+    "ARMA",
+    "EGARCH",
+    "FATGBM",
+    "GARCH",
+    "GBM",
+    "GJR",
+    "TGARCH",
+    "PriceFit",
+    "ResidualTests",
+    "RollingFit",
+    "ShockLaw",
+    "VarianceForecast",
+    "VolatilityFit",
+    "VolatilityFits",
+    "VolatilityModel",
+    "select",
+]

@@ -1,6 +1,8 @@
 """Estimation and filtering of many series under one model. Each row of `series` is a series."""
 
+from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +10,10 @@ from numpy.typing import NDArray
 
 from fastcop._core import kernels
 from fastcop._core.types import Floats
-from fastcop.volatility._layout import (
-    INVERSE_NU,
-    LEAST_DAYS,
-    LEAST_NU,
-    MOST_NU,
-    MU,
-    OMEGA,
-    Layout,
-)
+from fastcop.volatility._layout import LEAST_DAYS, Layout, Variance
+from fastcop.volatility._starts import Plan, usual_plan
 
-_LIMITS = {"least_nu": LEAST_NU, "most_nu": MOST_NU, "least_days": LEAST_DAYS}
+CHUNK_VALUES = 2**17  # returns to fit in one task
 
 
 class Outcome(IntEnum):
@@ -26,8 +21,9 @@ class Outcome(IntEnum):
     STALLED = 1
     STALE = 2
     COLLAPSED = 3
-    CONSTANT = 4
-    TOO_SHORT = 5
+    NOT_INVERTIBLE = 4
+    CONSTANT = 5
+    TOO_SHORT = 6
 
     def explain(self, subject: str, series: Floats) -> str | None:
         """What went wrong with the fit of this series, if anything."""
@@ -41,69 +37,97 @@ class Outcome(IntEnum):
             "zero, which no continuous shock law describes. Mark days without trading as NaN.",
             Outcome.COLLAPSED: f"The fit of {subject} is degenerate: its variance falls to zero "
             "over a run of equal returns. Mark days without trading as NaN.",
+            Outcome.NOT_INVERTIBLE: f"The likelihood of {subject} rises toward parameters at "
+            "which EGARCH's filter is not invertible. Use GJR or TGARCH, or more data.",
             Outcome.CONSTANT: f"{subject} is constant, so it has no volatility to model.",
             Outcome.TOO_SHORT: f"{subject} is too short: it has {days} observations, but a fit "
             f"needs at least {LEAST_DAYS}.",
         }[self]
 
 
-class Estimates(NamedTuple):
-    """NaN where a series is constant or too short."""
+_OUTCOMES = tuple(Outcome)
 
-    theta: Floats
-    loglik: Floats
+
+class Runs(NamedTuple):
+    """Series as the kernels take them: runs of one array without NaN, which may overlap."""
+
+    values: Floats
+    firsts: NDArray[np.intp]
+    counts: NDArray[np.intp]
+
+    @classmethod
+    def of_rows(cls, series: Floats) -> "Runs":
+        values, (count, days) = series.ravel(), series.shape
+        if np.count_nonzero(np.isnan(values)):
+            return cls.of_windows(series, range(1), days)
+        return cls(values, np.arange(0, count * days, days), np.array([days] * count))
+
+    @classmethod
+    def of_windows(cls, series: Floats, first_days: range, window: int) -> "Runs":
+        """Every series' first window, then every series' second, and so on."""
+        values, absent = series.ravel(), np.isnan(series)
+        days = np.arange(first_days.start, first_days.stop, first_days.step)
+        firsts = (days[:, None] + series.shape[1] * np.arange(len(series))).ravel()
+        if not absent.any():
+            return cls(values, firsts, np.full(len(firsts), window))
+        seen = np.concatenate([[0], np.cumsum(~absent)])
+        return cls(values[~absent.ravel()], seen[firsts], seen[firsts + window] - seen[firsts])
+
+
+class Estimates(NamedTuple):
+    theta: Floats  # NaN where a series is constant or too short
     outcome: NDArray[np.int8]
 
 
-def estimate(layout: Layout, series: Floats) -> Estimates:
-    count = len(series)
-    result = Estimates(
-        np.full((count, layout.size), np.nan), np.full(count, np.nan), np.empty(count, np.int8)
-    )
-    kernels.volatility.estimate_each(layout._asdict(), _LIMITS, series, *result)
+def estimate(layout: Layout, runs: Runs, plan: Plan | None = None) -> Estimates:
+    count = len(runs.firsts)
+    result = Estimates(np.full((count, layout.size), np.nan), np.empty(count, np.int8))
+    plan = plan or usual_plan(layout)
+    kernels.volatility.estimate(layout.fields, *plan, LEAST_DAYS, *runs, *result)
     return result
 
 
-def log_likelihood(layout: Layout, series: Floats, theta: Floats) -> float:
-    """Of one series."""
-    return float(kernels.volatility.evaluate(layout._asdict(), series, theta))
-
-
 class Filters(NamedTuple):
-    """The parameters and the current state of each series."""
+    """Each series' parameters, its state, and the log-likelihood of the days last filtered."""
 
     layout: Layout
     theta: Floats
-    pending: Floats
+    state: Floats
+    loglik: Floats
 
     @classmethod
-    def before(cls, layout: Layout, theta: Floats, series: Floats) -> "Filters":
-        pending = np.zeros((len(series), max(layout.p, layout.q)))
-        kernels.volatility.start(layout._asdict(), series, theta, pending)
-        return cls(layout, theta, pending)
+    def after(cls, layout: Layout, theta: Floats, runs: Runs, *paths: Floats) -> "Filters":
+        """From before the first day of these runs."""
+        state = np.full((len(theta), layout.mean_lags + max(layout.p, layout.q)), np.nan)
+        return cls._run(layout, theta, state, True, runs, *paths)
 
     def advance(self, series: Floats) -> "Filtered":
-        moved = Filters(self.layout, self.theta, self.pending.copy())
-        volatility, shocks = np.empty(series.shape), np.empty(series.shape)
-        kernels.volatility.advance(
-            self.layout._asdict(), series, self.theta, moved.pending, volatility, shocks
+        """Filter more days. A NaN is a day without trading, which leaves the state as it is."""
+        return _record(
+            series, partial(self._run, self.layout, self.theta, self.state.copy(), False)
         )
-        return Filtered(moved, volatility, shocks)
+
+    def pick(self, row: int) -> "Filters":
+        one = slice(row, row + 1)
+        return Filters(self.layout, self.theta[one], self.state[one], self.loglik[one])
+
+    @classmethod
+    def _run(
+        cls, layout: Layout, theta: Floats, state: Floats, fresh: bool, runs: Runs, *paths: Floats
+    ) -> "Filters":
+        loglik = np.empty(len(theta))
+        kernels.volatility.filter_each(layout.fields, theta, fresh, *runs, state, loglik, *paths)
+        return cls(layout, theta, state, loglik)
 
     @property
     def mean(self) -> Floats:
-        return self.theta[:, MU].copy()
+        """Of the next day."""
+        return self.state[:, 0].copy()
 
     @property
     def volatility(self) -> Floats:
         """Of the next day."""
-        return np.sqrt(self.theta[:, OMEGA] + self.pending[:, 0])
-
-    def shock_law(self) -> tuple[Floats, Floats]:
-        """nu, infinite for normal shocks, and the scale that gives that t law unit variance."""
-        inverse_nu = self.theta[:, INVERSE_NU]
-        nu = 1 / inverse_nu if self.layout.student else np.full(len(inverse_nu), np.inf)
-        return nu, np.sqrt(1 - 2 * inverse_nu)
+        return self.layout.volatility(self.state[:, self.layout.mean_lags])
 
 
 class Filtered(NamedTuple):
@@ -113,13 +137,38 @@ class Filtered(NamedTuple):
     volatility: Floats
     shocks: Floats
 
+    @classmethod
+    def from_start(cls, layout: Layout, theta: Floats, series: Floats) -> "Filtered":
+        return _record(series, partial(Filters.after, layout, theta))
+
     def pick(self, row: int) -> "Filtered":
         one = slice(row, row + 1)
-        layout, theta, pending = self.filters
-        return Filtered(
-            Filters(layout, theta[one], pending[one]), self.volatility[one], self.shocks[one]
+        return Filtered(self.filters.pick(row), self.volatility[one], self.shocks[one])
+
+    def diverged(self) -> NDArray[np.bool_] | None:
+        """The days whose return sent EGARCH's variance out of all reason, if there are any."""
+        if self.filters.layout.variance is not Variance.EGARCH:
+            return None
+        path = np.column_stack([self.volatility, self.filters.volatility])
+        # The next volatility that exists, as halted days have none.
+        days = np.where(np.isnan(path), path.shape[1] - 1, np.arange(path.shape[1]))
+        path = np.take_along_axis(
+            path, np.minimum.accumulate(days[:, ::-1], axis=1)[:, ::-1], axis=1
         )
+        sane = (path[:, 1:] < 1e6 * path[:, :1]) & (path[:, 1:] > 1e-6 * path[:, :1])
+        return None if sane.all() else ~sane
 
 
-def filter_from_start(layout: Layout, theta: Floats, series: Floats) -> Filtered:
-    return Filters.before(layout, theta, series).advance(series)
+def fit_runs(layout: Layout, runs: Runs, plan: Plan | None = None) -> tuple[Filters, list[Outcome]]:
+    theta, outcome = estimate(layout, runs, plan)
+    return Filters.after(layout, theta, runs), [_OUTCOMES[code] for code in outcome.tolist()]
+
+
+def _record(series: Floats, run: Callable[[Runs, Floats, Floats], Filters]) -> Filtered:
+    runs = Runs.of_rows(series)
+    paths = np.empty((2, len(runs.values)))
+    filters = run(runs, paths[0], paths[1])
+    if len(runs.values) < series.size:
+        observed, paths = paths, np.full((2, series.size), np.nan)
+        paths[:, ~np.isnan(series).ravel()] = observed
+    return Filtered(filters, paths[0].reshape(series.shape), paths[1].reshape(series.shape))

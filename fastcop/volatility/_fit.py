@@ -1,36 +1,31 @@
-"""A fitted volatility model, and its forecasts."""
+"""A fitted volatility model."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastcop._core import kernels, special
-from fastcop._core.errors import as_count
+from fastcop._core import kernels
+from fastcop._core.errors import as_count, check_size
 from fastcop._core.history import Clock, in_time_order, refuse_prices
 from fastcop._core.labels import Labels
-from fastcop._core.results import Fit, FrozenDict
-from fastcop._core.table import read_table
+from fastcop._core.random import open_uniforms
+from fastcop._core.results import Fit, FrozenDict, Ranking
+from fastcop._core.table import Table, read_table
 from fastcop._core.types import Data, Floats, Missing, Seed
-from fastcop.volatility._batch import Filtered
+from fastcop.volatility import _forecast
+from fastcop.volatility._batch import Filtered, Filters
 from fastcop.volatility._covariance import std_errors
-from fastcop.volatility._layout import SHARES, Layout
+from fastcop.volatility._forecast import VarianceForecast
+from fastcop.volatility._laws import ShockLaw
+from fastcop.volatility._layout import Layout, Variance
+from fastcop.volatility._residuals import ResidualTests
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from fastcop.volatility._models import VolatilityModel
-
-
-@dataclass(frozen=True, eq=False)
-class VarianceForecast:
-    """Each coming day's `mean` and `variance`, not summed: entry i is i + 1 days after `as_of`."""
-
-    mean: Floats
-    variance: Floats
-    as_of: Any
-
-    @property
-    def volatility(self) -> Floats:
-        return np.sqrt(self.variance)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -39,11 +34,14 @@ class VolatilityFit(Fit):
 
     `volatility`, `std_resid` and `pit` have one entry for each row last passed in: to `fit`, or
     to `update`. The other attributes describe the estimation, which `update` does not repeat.
+    `ranking` is set by `select`.
     """
 
     model: "VolatilityModel"
+    ranking: "Ranking[VolatilityFit] | None" = None
     _sample: Floats
-    _filtered: Filtered
+    _filters: Filters
+    _recent: Filtered | None  # None where the rows are the sample's, until they are asked for
     _labels: Labels
     _clock: Clock
 
@@ -54,12 +52,20 @@ class VolatilityFit(Fit):
 
     @property
     def at_bounds(self) -> tuple[str, ...]:
-        return tuple(self._layout.active_limits(self._theta, float(np.nanvar(self._sample))))
+        if np.isnan(self._theta[0]):
+            return ()
+        return tuple(self._layout.active_limits(self._theta, float(np.nanstd(self._sample))))
 
     @property
     def persistence(self) -> float:
-        """alpha + gamma / 2 + beta, summed over the lags."""
-        return float(self._theta[SHARES].sum())
+        """alpha + gamma / 2 + beta, summed over the lags. For EGARCH it is beta alone."""
+        return float(self._theta[self._layout.shares].sum())
+
+    @property
+    def shock_law(self) -> ShockLaw:
+        """The fitted law of `std_resid`, with a `cdf` and a `quantile`."""
+        self._check_fitted()
+        return self._layout.shock_law(self._theta)
 
     @property
     def as_of(self) -> Any:
@@ -79,20 +85,31 @@ class VolatilityFit(Fit):
     @property
     def pit(self) -> Data:
         """The shock law's CDF at `std_resid`, which is uniform if the model is right."""
-        nu, scale = self._filtered.filters.shock_law()
-        values = special.cdf(self._filtered.shocks[0] / scale, nu[0])
+        shocks = self._filtered.shocks[0]
+        values = shocks.copy() if np.isnan(self._theta[0]) else self.shock_law.cdf(shocks)
         return self._labels.series(values, "pit", copy=False)
 
     def forecast(self, horizon: int = 1, *, rng: Seed = None) -> VarianceForecast:
         """The mean and variance of each of the next `horizon` days.
 
-        GARCH and GJR forecasts are exact, and draw nothing from `rng`.
+        They are the exact moments of the paths of `simulate`, so nothing is drawn from `rng`.
         """
-        variance = np.empty(as_count("horizon", horizon, 1, 10**7))
-        filters = self._filtered.filters
-        pending = filters.pending[0].copy()
-        kernels.volatility.forecast(self._layout._asdict(), self._theta, pending, variance)
-        return VarianceForecast(np.full(len(variance), filters.mean[0]), variance, self.as_of)
+        self._check_fitted()
+        layout, theta, bound = self._layout, self._theta, self.model._max_shock
+        horizon = as_count("horizon", horizon, 1, _forecast.longest_horizon(layout))
+        residual = _forecast.residual_variances(layout, theta, self._state, horizon, bound)
+        return VarianceForecast(
+            mean=_forecast.expected_means(layout, theta, self._state, horizon),
+            variance=_forecast.return_variances(layout, theta, residual),
+            as_of=self.as_of,
+            residual_variance=residual,
+            max_shock=bound if layout.variance is Variance.EGARCH else None,
+            _fit=self,
+        )
+
+    def simulate(self, horizon: int, paths: int = 1, *, rng: Seed = None) -> Floats:
+        """Returns of the `horizon` days after `as_of`, as an array of shape (paths, horizon)."""
+        return self._simulate(horizon, paths, rng, with_volatility=False)[0]
 
     def update(self, new_returns: Data, *, missing: Missing = "raise") -> "VolatilityFit":
         """A new fit with the same parameters, filtered through later returns.
@@ -104,30 +121,93 @@ class VolatilityFit(Fit):
         missing : {"raise", "drop"}
             With "drop", a NaN is a day without trading, which the filter skips.
         """
+        self._check_fitted()
         table = read_table(new_returns, "new_returns").aligned(self._labels.names, 1)
         table = in_time_order(table)
         refuse_prices(table)
         table.count_missing(missing, late_start=False)
         if len(table) == 0:
             return self
-        filtered = self._filtered.filters.advance(table.by_column())
+        filtered = self._filters.advance(table.by_column())
+        refuse_divergence(table, filtered.diverged())
         return self._moved(filtered, table.labels, self._clock.after(table.labels, table.what))
+
+    def tests(self, lags: int = 10) -> ResidualTests:
+        """Whether `std_resid` still has autocorrelation or clustering, and whether it is normal."""
+        return ResidualTests.of(self._layout, self._observed_shocks(), lags)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The residuals, between their fitted 1% and 99% quantiles and with the volatility."""
+        from fastcop.volatility._plots import plot_volatility
+
+        return plot_volatility(self, ax)
+
+    def plot_residuals(self, axes: Any = None, *, rng: Seed = 0) -> Any:
+        """On four axes: `std_resid`, its Q-Q plot, and the ACF of it and of its square."""
+        from fastcop.volatility._plots import plot_residuals
+
+        return plot_residuals(self, axes, rng)
+
+    def _simulate(self, horizon: int, paths: int, rng: Seed, with_volatility: bool) -> list[Floats]:
+        shape = as_count("horizon", horizon, 1), as_count("paths", paths, 1)
+        check_size("The paths", shape[0] * shape[1])
+        law, drawn = self.shock_law, open_uniforms(rng, shape)
+        for part in np.array_split(drawn.reshape(-1), drawn.size // 2**16 + 1):
+            part[:] = law._quantile(part)
+        results = [drawn, np.empty(shape)] if with_volatility else [drawn]
+        kernels.volatility.simulate(
+            self._layout.fields, self._theta, self._state, self.model._max_shock, *results
+        )
+        return [result.T for result in results]
+
+    def _observed_shocks(self) -> Floats:
+        self._check_fitted()
+        shocks: Floats = self._filtered.shocks[0]
+        return shocks[~np.isnan(shocks)]
+
+    def _check_fitted(self) -> None:
+        if np.isnan(self._theta[0]):
+            raise ValueError(f"This fit has no parameters. {self.problem}")
 
     def _moved(self, filtered: Filtered, labels: Labels, clock: Clock) -> "VolatilityFit":
         labels = replace(labels, names=self._labels.names)
-        return replace(self, _filtered=filtered, _labels=labels, _clock=clock)
+        return replace(
+            self, _filters=filtered.filters, _recent=filtered, _labels=labels, _clock=clock
+        )
+
+    @cached_property
+    def _filtered(self) -> Filtered:
+        theta = self._filters.theta
+        return self._recent or Filtered.from_start(self._layout, theta, self._sample[None])
 
     @property
     def _layout(self) -> Layout:
-        return self._filtered.filters.layout
+        return self._filters.layout
 
     @property
     def _theta(self) -> Floats:
-        return self._filtered.filters.theta[0, :]
+        return self._filters.theta[0, :]
+
+    @property
+    def _state(self) -> Floats:
+        return self._filters.state[0, :]
 
     @property
     def _title(self) -> str:
         return self.model._title
 
+    def _tables(self) -> list[str]:
+        return super()._tables() + ([repr(Ranking(self.ranking[:10]))] if self.ranking else [])
+
     def _compute_std_errors(self) -> Floats:
         return std_errors(self._layout, self._sample, self._theta, self.cov_type)
+
+
+def refuse_divergence(table: Table, diverged: Any) -> None:
+    """`diverged` has a row for each of the table's columns."""
+    if diverged is not None:
+        table.refuse(
+            diverged.T,
+            "at these parameters EGARCH's variance then leaves all bounds. If the return is "
+            "right, refit with it, or use GJR or TGARCH.",
+        )

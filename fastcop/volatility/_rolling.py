@@ -1,19 +1,22 @@
 """A refit on every window of a series."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from fastcop._core.errors import warn_unconverged
+from fastcop._core.errors import check_choice, warn_unconverged
 from fastcop._core.labels import Labels
 from fastcop._core.parallel import chunks, run
 from fastcop._core.results import FrozenDict
 from fastcop._core.table import Table
 from fastcop._core.types import Data, Floats
-from fastcop.volatility._batch import Outcome, estimate, filter_from_start
+from fastcop.volatility._batch import CHUNK_VALUES, Filters, Outcome, Runs, estimate
 from fastcop.volatility._layout import Layout
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +58,13 @@ class RollingFit:
         """Each window's last date, or None without dates."""
         return self._labels.dates
 
+    def plot(self, ax: "Axes | None" = None, *, name: str = "volatility") -> "Axes":
+        """The path of the forecast volatility, or of a parameter, over the converged windows."""
+        from fastcop.volatility._plots import plot_rolling
+
+        check_choice("name", name, ("volatility", *self._layout.names))
+        return plot_rolling(self, name, ax)
+
     def __len__(self) -> int:
         return len(self._loglik)
 
@@ -66,7 +76,7 @@ def fit_rolling(
     layout: Layout, table: Table, window: int, dropped: int, workers: int, progress: bool | None
 ) -> RollingFit:
     series = table.by_column()[0]
-    parts = chunks(len(series) - window + 1, max(1, 32_000 // window))
+    parts = chunks(len(series) - window + 1, max(8, CHUNK_VALUES // window))
     tasks = [(layout, series[part.start : part.stop + window - 1], window) for part in parts]
     results = run(_fit_windows, tasks, workers=workers, progress=progress, title="Fitting")
     theta, loglik, outcome, volatility = map(np.concatenate, zip(*results, strict=True))
@@ -84,6 +94,7 @@ def fit_rolling(
 def _fit_windows(
     layout: Layout, series: Floats, window: int
 ) -> tuple[Floats, Floats, NDArray[np.int8], Floats]:
-    windows = sliding_window_view(series, window).copy()
-    estimates = estimate(layout, windows)
-    return *estimates, filter_from_start(layout, estimates.theta, windows).filters.volatility
+    windows = Runs.of_windows(series[None], range(len(series) - window + 1), window)
+    theta, outcome = estimate(layout, windows)
+    filters = Filters.after(layout, theta, windows)
+    return theta, filters.loglik, outcome, filters.volatility

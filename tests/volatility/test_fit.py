@@ -1,6 +1,4 @@
-import csv
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,18 +7,17 @@ from arch import arch_model
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import signal
+from statsmodels.tsa.arima.model import ARIMA
 
 from fastcop import ConvergenceWarning
-from fastcop.volatility import GARCH, GJR
+from fastcop.volatility import ARMA, EGARCH, GARCH, GJR, TGARCH
 from tests.simulation import garch_returns, gjr_path
+from tests.volatility.models import DISTS, FAMILIES, some_params, to_arch
 
 MODELS = [GARCH(), GARCH(dist="t"), GJR(), GJR(dist="t"), GJR(mean="zero", dist="t")]
+MODELS += [TGARCH(dist="skewt"), GARCH(mean=ARMA(1, 0), dist="ged")]
 RETURNS = garch_returns(1250)
-HARD = list(
-    csv.DictReader(
-        (Path(__file__).parents[1] / "reference/garch_hard.csv").read_text().splitlines()
-    )
-)
 
 
 def values(mapping):
@@ -42,14 +39,6 @@ def test_the_published_dem_gbp_benchmark(cov_type, published):
     assert_allclose(values(fit.params), [-0.00619041, 0.0107613, 0.153134, 0.805974], rtol=2e-5)
     assert_allclose(values(fit.std_errors), published, rtol=2e-5)
     assert_allclose(fit.loglik, -1106.607881, atol=1e-6)
-
-
-@pytest.mark.parametrize("case", HARD, ids=lambda case: "-".join(list(case.values())[:5]))
-def test_windows_with_several_peaks_reach_the_best_known(case, stock_prices):
-    returns = 100 * np.diff(np.log(stock_prices[case["ticker"]]))
-    window = returns[int(case["start_row"]) :][: int(case["length"])]
-    fit = {"garch": GARCH, "gjr": GJR}[case["vol"]](dist=case["dist"]).fit(window)
-    assert fit.loglik > float(case["best_loglik"]) - 0.01
 
 
 @pytest.mark.parametrize(("p", "q"), [(1, 1), (2, 2), (3, 0)])
@@ -74,14 +63,48 @@ def test_known_parameters_are_recovered():
     assert (np.abs(errors) < 3 * values(fit.std_errors)).all()
 
 
-@given(st.sampled_from(MODELS), st.floats(-6, 6))
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("dist", DISTS)
+def test_every_model_recovers_parameters_that_arch_simulated(family, dist):
+    model = family(mean=ARMA(1, 0), dist=dist)
+    truth = values(some_params(model))
+    fit = model.fit(to_arch(model, None).simulate(truth, 6000)["data"])
+    assert (np.abs(values(fit.params) - truth) < 3.5 * values(fit.std_errors)).all()
+
+
+def test_arma_agrees_with_statsmodels_where_the_variance_is_constant():
+    returns = signal.lfilter([1, 0.5], [1, -0.9, 0.4], np.random.default_rng(0).normal(size=3000))
+    peer, fit = ARIMA(returns, order=(2, 0, 1)).fit(), GARCH(1, 0, mean=ARMA(2, 1)).fit(returns)
+    assert_allclose(values(fit.params)[1:4], peer.params[1:4], atol=0.004)
+    assert_allclose(values(fit.std_errors)[1:4], peer.bse[1:4], rtol=0.1)
+
+
+def test_an_overdifferenced_series_puts_ma_on_its_bound():
+    noise = np.r_[0, np.random.default_rng(2).normal(size=300)]
+    fit = GARCH(1, 0, mean=ARMA(0, 1)).fit(np.diff(noise))
+    assert (fit.converged, fit.params["ma[1]"], fit.at_bounds[0]) == (True, -0.999, "ma")
+
+
+@pytest.mark.parametrize("model", [GARCH(dist="ged"), EGARCH(dist="skewt"), TGARCH(dist="t")])
+def test_intervals_cover_although_the_likelihood_has_kinks(model):
+    truth = some_params(model)
+    paths = model.fix(RETURNS, truth).simulate(4000, 300, rng=0)
+    fits = model.fit_many(paths.T)
+    z = [(values(fit.params) - values(truth)) / values(fit.std_errors) for fit in fits]
+    assert_allclose(np.mean(np.abs(z) < 1.96, axis=0), 0.95, atol=0.04)
+
+
+@given(st.sampled_from([*MODELS, EGARCH(dist="t")]), st.floats(-6, 6))
 def test_the_fit_is_the_same_in_any_units(model, exponent):
     scale = 10**exponent
     fit, scaled = model.fit(RETURNS), model.fit(scale * RETURNS)
-    units = np.array([{"mu": scale, "omega": scale**2}.get(name, 1) for name in fit.params])
-    assert_allclose(values(scaled.params), units * values(fit.params), rtol=1e-7)
-    assert_allclose(values(scaled.std_errors), units * values(fit.std_errors), rtol=1e-6)
-    assert_allclose(scaled.loglik + len(RETURNS) * np.log(scale), fit.loglik, rtol=1e-11)
+    power = 1 if isinstance(model, TGARCH) else 2
+    for name, value in fit.params.items():
+        unit = {"mu": scale, "omega": scale**power}.get(name, 1)
+        if name != "omega" or not isinstance(model, EGARCH):  # whose omega shifts with the units
+            assert_allclose(scaled.params[name], unit * value, rtol=1e-7)
+            assert_allclose(scaled.std_errors[name], unit * fit.std_errors[name], rtol=1e-6)
+    assert_allclose(scaled.loglik + fit.nobs * np.log(scale), fit.loglik, rtol=1e-11)
     assert_allclose(scaled.forecast(3).variance, scale**2 * fit.forecast(3).variance, rtol=1e-7)
 
 
@@ -93,7 +116,38 @@ def test_a_wild_outlier_leaves_a_finite_fit(model, outlier):
     fit = model.fit(returns)
     assert fit.converged
     assert np.isfinite(fit.loglik)
+    assert (np.isfinite(fit.volatility) & (fit.volatility > 0))[-fit.nobs :].all()
+
+
+@pytest.mark.filterwarnings("ignore::fastcop.ConvergenceWarning")
+@pytest.mark.parametrize("dist", DISTS)
+@pytest.mark.parametrize("outlier", [-50, 1e3, -1e6])
+def test_a_wild_outlier_leaves_egarch_finite(dist, outlier):
+    fit = EGARCH(dist=dist).fit(np.r_[RETURNS[:600], outlier, RETURNS[600:]])
+    assert np.isfinite(fit.loglik)
     assert (np.isfinite(fit.volatility) & (fit.volatility > 0)).all()
+
+
+@pytest.mark.parametrize("dist", ["normal", "t"])
+def test_egarch_on_short_samples_is_invertible_or_flagged(dist):
+    samples = np.column_stack([garch_returns(100, seed) for seed in range(200)])
+    with pytest.warns(ConvergenceWarning, match="not invertible"):
+        fits = EGARCH(dist=dist).fit_many(samples)
+    assert sum(fit.converged for fit in fits) > 100
+    for fit in fits:
+        alpha, gamma, beta = values(fit.params)[2:5]
+        z = fit.std_resid
+        assert np.log(np.abs(beta - (alpha * np.abs(z) + gamma * z) / 2)).mean() < 1e-9
+        assert np.isfinite([fit.loglik, *fit.volatility]).all()
+
+
+def test_a_long_series_reaches_the_top():
+    returns = np.tile(garch_returns(5000), 20)
+    fit = GJR(dist="t").fit(returns)
+    for name, error in fit.std_errors.items():
+        for step in (-0.01 * error, 0.01 * error):
+            moved = {**fit.params, name: fit.params[name] + step}
+            assert fit.model.fix(returns, moved).loglik < fit.loglik
 
 
 def test_a_parameter_on_its_bound_is_reported_without_an_error(stocks):

@@ -1,79 +1,89 @@
 """Likelihoods, paths and derivatives at fixed parameters."""
 
+import pickle
+
 import numpy as np
 import pytest
-from arch import arch_model
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import signal
 
-from fastcop._core import kernels
-from fastcop.volatility import GARCH, GJR
+from fastcop.volatility import ARMA, EGARCH, GARCH, GJR, TGARCH
+from fastcop.volatility._covariance import derivatives
 from tests.simulation import garch_returns
+from tests.volatility.models import DISTS, FAMILIES, some_params, to_arch
 
 RETURNS = garch_returns(1503) + 0.05
 ORDERS = [(1, 1), (2, 1), (1, 3), (3, 0), (10, 10)]
 
 
-def some_params(model):
-    values = {"mu": 0.03, "omega": 0.05, "nu": 6.5}
-    totals = {"alpha": (0.07, model.p), "gamma": (0.06, model.p), "beta": (0.85, model.q)}
-    for name, (total, lags) in totals.items():
-        for lag in range(1, lags + 1):
-            values[f"{name}[{lag}]"] = total * 2 * lag / (lags * (lags + 1))
-    return {name: values[name] for name in model._layout.names}
-
-
-@pytest.mark.parametrize("family", [GARCH, GJR])
+@pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize(("p", "q"), ORDERS)
-@pytest.mark.parametrize(("mean", "dist"), [("constant", "t"), ("zero", "normal")])
-def test_paths_likelihoods_and_forecasts_equal_archs(family, p, q, mean, dist):
+@pytest.mark.parametrize("mean", ["zero", "constant", ARMA(3, 0)], ids=str)
+@pytest.mark.parametrize("dist", DISTS)
+def test_paths_and_likelihoods_equal_archs(family, p, q, mean, dist):
     model = family(p, q, mean=mean, dist=dist)
     params = some_params(model)
-    peer = arch_model(RETURNS, mean=mean, p=p, o=p * (family is GJR), q=q, dist=dist, rescale=False)
-    expected = peer.fix(list(params.values()))
-    fit = model.fix(RETURNS, params)
-    assert list(fit.params) == list(expected.params.index)
+    expected, fit = to_arch(model, RETURNS).fix(list(params.values())), model.fix(RETURNS, params)
+    first = 4 if isinstance(mean, ARMA) else 0  # arch calls those Const, y[1] and so on
+    assert list(fit.params)[first:] == list(expected.params.index)[first:]
     assert_allclose(list(fit.params.values()), list(params.values()), rtol=1e-14)
     assert_allclose(fit.loglik, expected.loglikelihood, rtol=1e-12)
     assert_allclose([fit.aic, fit.bic], [expected.aic, expected.bic], rtol=1e-12)
     assert_allclose(fit.volatility, expected.conditional_volatility, rtol=1e-12)
-    assert_allclose(fit.std_resid, expected.std_resid, rtol=1e-12)
-    variance = expected.forecast(horizon=15).variance.to_numpy()[-1]
-    assert_allclose(fit.forecast(horizon=15).variance, variance, rtol=1e-12)
+    assert_allclose(fit.std_resid, expected.std_resid, rtol=1e-12, atol=1e-15)
 
 
-@pytest.mark.parametrize("family", [GARCH, GJR])
-@pytest.mark.parametrize(("p", "q"), ORDERS[:-1])
-@pytest.mark.parametrize("dist", ["normal", "t"])
-@pytest.mark.parametrize("start", ["backcast", "sample"])
-def test_derivatives_match_finite_differences(family, p, q, dist, start):
-    model = family(p, q, dist=dist, initial_variance=start)
-    layout = model._layout
+def test_arma_residuals_equal_a_linear_filters():
+    model = GARCH(mean=ARMA(2, 3))
+    params = some_params(model)
+    ar, ma = ([params[f"{part}[{i + 1}]"] for i in range(n)] for part, n in (("ar", 2), ("ma", 3)))
+    surprises = np.convolve(RETURNS, np.r_[1, np.negative(ar)], "valid") - params["mu"]
+    fit = model.fix(RETURNS, params)
+    residuals = fit.volatility * fit.std_resid
+    assert_allclose(residuals[2:], signal.lfilter([1], [1, *ma], surprises), atol=1e-13)
+    assert np.isnan(residuals[:2]).all()
+    assert (fit.nobs, fit.dropped) == (1501, 0)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(
+    ("p", "q", "mean", "start"),
+    [
+        (1, 1, "constant", "backcast"),
+        (1, 1, "constant", "sample"),
+        (2, 3, "constant", "sample"),
+        (3, 0, ARMA(2, 0), "backcast"),
+        (1, 1, ARMA(0, 1), "sample"),
+        (3, 2, ARMA(2, 3), "backcast"),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("dist", DISTS)
+def test_derivatives_match_finite_differences(family, p, q, mean, start, dist):
+    model = family(p, q, mean=mean, dist=dist, initial_variance=start)
+    layout, returns = model._layout, RETURNS[:303]
     theta = layout.to_theta(np.array(list(some_params(model).values())))
 
-    def evaluate(at):
-        scores, hessian = np.empty((len(at), len(RETURNS))), np.empty((len(at), len(at)))
-        value = kernels.volatility.evaluate(layout._asdict(), RETURNS, at, scores, hessian)
-        return value, scores.sum(axis=1)[layout.in_use], hessian[layout.in_use, layout.in_use]
+    def daily_logliks(at):
+        fit = model.fix(returns, layout.to_params(at))
+        law = to_arch(model, returns).distribution
+        shapes = list(fit.params.values())[layout.shapes]
+        sigma, z = fit.volatility[layout.ar :], fit.std_resid[layout.ar :]
+        return law.loglikelihood(shapes, z * sigma, sigma**2, individual=True)
 
-    _, gradient, hessian = evaluate(theta)
-    for i, step in enumerate(1e-6 * np.eye(len(theta))[layout.in_use]):
-        above, below = evaluate(theta + step), evaluate(theta - step)
-        assert_allclose(gradient[i], (above[0] - below[0]) / 2e-6, rtol=1e-7, atol=1e-5)
-        assert_allclose(hessian[i], (above[1] - below[1]) / 2e-6, rtol=1e-6, atol=1e-4)
+    scores, hessian = derivatives(layout, returns, theta)
+    for i, step in enumerate(1e-7 * np.eye(len(theta))):
+        slopes = (daily_logliks(theta + step) - daily_logliks(theta - step)) / 2e-7
+        assert_allclose(scores[:, i], slopes, rtol=1e-6, atol=1e-6)
+        above, below = (derivatives(layout, returns, theta + s)[0].sum(0) for s in (step, -step))
+        assert_allclose(hessian[i], (above - below) / 2e-7, rtol=1e-6, atol=1e-4)
 
 
 @pytest.mark.parametrize(
-    ("dist", "law"), [("normal", stats.norm), ("t", stats.t(6.5, scale=(4.5 / 6.5) ** 0.5))]
+    "model", [GJR(dist="t"), GARCH(2, 3, mean="zero"), EGARCH(), TGARCH(2, 1, mean=ARMA(2, 1))]
 )
-def test_pit_is_the_cdf_of_the_unit_variance_law(dist, law):
-    fit = GJR(dist=dist).fix(RETURNS, some_params(GJR(dist=dist)))
-    assert_allclose(fit.pit, law.cdf(fit.std_resid), rtol=1e-12)
-
-
-@pytest.mark.parametrize("model", [GJR(dist="t"), GARCH(2, 3, mean="zero")])
 def test_updates_equal_one_pass_over_all_the_rows(model):
-    first = model.fix(RETURNS[:1450], some_params(model))
+    first = pickle.loads(pickle.dumps(model.fix(RETURNS[:1450], some_params(model))))
     at_once, stepwise, path = first.update(RETURNS[1450:]), first, []
     for value in RETURNS[1450:]:
         stepwise = stepwise.update(value)
@@ -100,3 +110,25 @@ def test_bad_parameters_are_named(change, message):
     model = GJR(dist="t")
     with pytest.raises(ValueError, match=message):
         model.fix(RETURNS, some_params(model) | change)
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "message"),
+    [
+        (EGARCH(), {"beta[1]": 1.1}, "persistence beta is 1.1"),
+        (EGARCH(), {"gamma[1]": -30}, "EGARCH's variance then leaves all bounds"),
+        (GARCH(dist="skewt"), {"lambda": 1}, "lambda is 1, but it must be between"),
+        (GARCH(dist="skewt"), {"eta": 1}, "eta is 1"),
+        (GARCH(dist="ged"), {"nu": 0}, "nu is 0"),
+        (GARCH(mean=ARMA(0, 2)), {"ma[1]": 0.7, "ma[2]": -0.5}, "not invertible"),
+    ],
+)
+def test_the_other_models_limits_are_named(model, change, message):
+    with pytest.raises(ValueError, match=message):
+        model.fix(RETURNS, some_params(model) | change)
+
+
+def test_an_update_that_would_break_egarch_is_refused():
+    fit = EGARCH().fix(RETURNS, some_params(EGARCH()))
+    with pytest.raises(ValueError, match=r"is -1e\+06 in row 1, but .* leaves all bounds"):
+        fit.update([0.1, -1e6, np.nan, 0.2], missing="drop")

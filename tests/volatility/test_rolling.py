@@ -3,14 +3,18 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fastcop import ConvergenceWarning
-from fastcop.volatility import GARCH, GJR
+from fastcop.volatility import ARMA, EGARCH, GARCH, GJR, TGARCH
 from tests.simulation import garch_returns
 
 RETURNS = garch_returns(700)
 
 
-def test_each_window_equals_a_lone_fit(stocks):
-    model, returns = GJR(dist="t"), stocks["KO"].iloc[3000:3640]
+@pytest.mark.parametrize(
+    "model",
+    [GJR(dist="t"), EGARCH(), TGARCH(2, 2, dist="skewt"), GARCH(mean=ARMA(1, 1), dist="ged")],
+)
+def test_each_window_equals_a_lone_fit(stocks, model):
+    returns = stocks["XOM"].iloc[2000:2640]
     roll = model.rolling(returns, window=500)
     assert roll.loglik.index.equals(returns.index[499:])
     assert roll.converged.all()
@@ -40,3 +44,10 @@ def test_bad_windows_are_marked_and_leave_the_rest_alone():
 def test_a_window_must_fit(window, message):
     with pytest.raises(ValueError, match=message):
         GARCH().rolling(RETURNS, window=window)
+
+
+def test_a_late_listing_and_halts_shorten_their_windows():
+    returns = np.r_[np.full(200, np.nan), RETURNS[:150], np.nan, np.nan, RETURNS[150:300]]
+    roll = GARCH().rolling(returns, window=300, missing="drop")
+    for i in range(0, len(roll), 20):
+        assert roll.loglik[i] == GARCH().fit(returns[i : i + 300], missing="drop").loglik

@@ -1,0 +1,16 @@
+"""Tests of whether a sample without NaN is normal."""
+
+import numpy as np
+
+from fastcop._core.results import HypothesisTest, chi_squared_test
+from fastcop._core.types import Floats
+from fastcop._stats.serial import centred
+
+
+def jarque_bera(x: Floats) -> HypothesisTest:
+    deviations = centred(x)
+    squares = deviations * deviations
+    variance = np.mean(squares)
+    skewness = squares @ deviations / len(x) / variance**1.5
+    excess_kurtosis = squares @ squares / len(x) / variance**2 - 3
+    return chi_squared_test(len(x) / 6 * float(skewness**2 + excess_kurtosis**2 / 4), 2)

@@ -1,0 +1,13 @@
+"""Tests and plots that check a series, or a model's residuals."""
+
+from fastcop.diagnostics._series import (
+    acf,
+    acf_plot,
+    arch_lm,
+    jarque_bera,
+    ljung_box,
+    pacf,
+    qq_plot,
+)
+
+__all__ = ["acf", "acf_plot", "arch_lm", "jarque_bera", "ljung_box", "pacf", "qq_plot"]

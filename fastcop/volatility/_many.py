@@ -1,0 +1,110 @@
+"""One model fitted to many series."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastcop._core.errors import warn_unconverged
+from fastcop._core.labels import Names, show_names
+from fastcop._core.parallel import chunks, run
+from fastcop._core.results import Summary, show_number, show_table
+from fastcop._core.table import Table
+from fastcop._core.types import Floats
+from fastcop.volatility._batch import CHUNK_VALUES, Runs, fit_runs
+from fastcop.volatility._fit import VolatilityFit
+
+if TYPE_CHECKING:
+    from fastcop.volatility._models import VolatilityModel
+
+
+class VolatilityFits(Sequence[VolatilityFit]):
+    """Fits in column order. `fits[name]` and `fits[position]` both work."""
+
+    def __init__(self, fits: Sequence[VolatilityFit], names: Names) -> None:
+        self._fits = dict(zip(names, fits, strict=True))
+        self._in_order = tuple(fits)
+
+    @property
+    def names(self) -> Names:
+        return tuple(self._fits)
+
+    def summary(self) -> Summary:
+        """A row for each series: its parameters, and the next day's volatility."""
+        # Models may differ, so take each name at the latest place that any of them gives it.
+        places: dict[str, int] = {}
+        for fit in self:
+            for place, name in enumerate(fit.params):
+                places[name] = max(place, places.get(name, 0))
+        columns = sorted(places, key=places.__getitem__)
+        rows = [["", *columns, "next volatility"]]
+        for series, fit in self._fits.items():
+            params, label = fit.params, f"{series}{'' if fit.converged else ' (not converged)'}"
+            values = [params.get(name, np.nan) for name in columns]
+            values.append(fit._filters.volatility[0])
+            rows.append([label, *(show_number(value, ".4g") for value in values)])
+        return Summary(show_table(rows))
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, Hashable) and key in self._fits:
+            return self._fits[key]
+        if isinstance(key, int | np.integer | slice):
+            return self._in_order[key]
+        raise KeyError(f"There is no series {key!r}. The names are {show_names(self.names)}.")
+
+    def __contains__(self, item: object) -> bool:
+        return item in self.names or item in self._in_order
+
+    def __iter__(self) -> Iterator[VolatilityFit]:
+        return iter(self._in_order)
+
+    def __len__(self) -> int:
+        return len(self._in_order)
+
+    def __repr__(self) -> str:
+        return f"<VolatilityFits of {show_names(self.names)}>"
+
+
+def fit_columns(
+    model: "VolatilityModel",
+    tables: list[Table],
+    cov_type: str,
+    workers: int,
+    progress: bool | None,
+) -> VolatilityFits:
+    """Fit every column of every table."""
+    columns = [(table, j) for table in tables for j in range(table.width)]
+    if not columns:
+        raise ValueError("returns has no series.")
+    parts = chunks(len(columns), max(8, CHUNK_VALUES // max(map(len, tables))))
+    tasks = [(model, columns[part.start : part.stop], cov_type) for part in parts]
+    results = run(_fit_part, tasks, workers=workers, progress=progress, title="Fitting")
+    fits = [fit for part in results for fit in part]
+    if problems := [fit.problem for fit in fits if fit.problem]:
+        count = f"{len(problems):,} of {len(fits):,} series did not converge"
+        warn_unconverged(f"{count}; see each fit's `problem`. {problems[0]}")
+    return VolatilityFits(fits, tuple(name for table in tables for name in table.names))
+
+
+def _fit_part(
+    model: "VolatilityModel", columns: list[tuple[Table, int]], cov_type: str
+) -> list[VolatilityFit]:
+    series = _stack(columns)
+    filters, outcomes = fit_runs(model._layout, Runs.of_rows(series))
+    fits = []
+    for row, ((table, j), outcome) in enumerate(zip(columns, outcomes, strict=True)):
+        own, labels = series[row, : len(table)], table.labels.column(j)
+        problem = outcome.explain(table.show_column(j), own) if outcome else None
+        fits.append(model._result(own, filters.pick(row), labels, problem, cov_type))
+    return fits
+
+
+def _stack(columns: list[tuple[Table, int]]) -> Floats:
+    """A row for each, with NaN after the end of a short one."""
+    (table, first), (last_table, last) = columns[0], columns[-1]
+    if table is last_table:
+        return np.array(table.values[:, first : last + 1].T, order="C")
+    series = np.full((len(columns), max(len(table) for table, _ in columns)), np.nan)
+    for row, (table, j) in zip(series, columns, strict=True):
+        row[: len(table)] = table.values[:, j]
+    return series
