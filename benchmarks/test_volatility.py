@@ -29,11 +29,13 @@ def standardised(returns):
     return ((returns - returns.mean()) / returns.std()).to_numpy()
 
 
-def check(ours, theirs):
-    """The first day's variance differs a little."""
-    shortfall = np.subtract([fit.log_likelihood for fit in theirs], ours)
-    assert np.quantile(shortfall, 0.9) < 0.2
-    assert np.median(shortfall) > -1
+def check(model, samples, ours, theirs):
+    """At scivol's estimates our likelihood is about its own, and seldom above our maximum."""
+    rivals = np.array(
+        [model.fix(x, fit.params).loglik for x, fit in zip(samples, theirs, strict=True)]
+    )
+    assert np.median(np.abs(rivals - [fit.log_likelihood for fit in theirs])) < 3  # the first day
+    assert np.mean(rivals > np.add(ours, 0.01)) <= 0.1
 
 
 @pytest.mark.parametrize(
@@ -49,10 +51,7 @@ def test_fit(race, stocks, name, days):
         lambda: [spec.fit(column) for column in columns],
         group=("one fit of 2,000 days", 5) if name in MODELS and days == 2000 else None,
     )
-    if name in MODELS:
-        check(ours, theirs)
-    else:  # scivol often stops on a lower peak, and counts the first day of an AR model
-        assert (np.subtract(ours, [fit.log_likelihood for fit in theirs]) > -0.2).all()
+    check(model, columns, ours, theirs)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -68,7 +67,8 @@ def test_rolling(race, stocks, name):
         target=20,
     )
     fits = [fit for roll in theirs for window in roll for fit in window.batch.results.values()]
-    check(np.ravel(ours), fits)
+    windows = [returns[i : i + 1000] for returns in series for i in range(100)]
+    check(model, windows, np.ravel(ours), fits)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -82,7 +82,7 @@ def test_fit_many(race, stocks, name):
         lambda: spec.fit_many(matrix, n_jobs=1),
         target=20,
     )
-    check([fit.loglik for fit in ours], theirs.values())
+    check(model, matrix.T, [fit.loglik for fit in ours], theirs.values())
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -95,4 +95,4 @@ def test_a_million_days(race, name):
         lambda: spec.fit(returns),
         3,
     )
-    check([ours.loglik], [theirs])
+    check(model, [returns], [ours.loglik], [theirs])

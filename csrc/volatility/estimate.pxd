@@ -16,7 +16,6 @@ from optimize.newton cimport (
     Point,
     Problem,
     begin_climb,
-    is_last_step,
     resume,
 )
 from simd.vec cimport REG_LANES
@@ -145,15 +144,18 @@ cdef inline void inspect(const Plan* plan, Lane* lane) noexcept nogil:
         trial.value = -INFINITY
 
 
-cdef inline bint settle(const Problem* problem, Climber* climber) noexcept nogil:
+cdef inline bint settle(const Problem* problem, Climber* climber, Py_ssize_t days) noexcept nogil:
     """Take a last step without a look, if it is short: its gain is then known."""
     cdef int i
-    if not is_last_step(problem, climber):
+    # A long series' likelihood is so nearly quadratic that the last step may promise more.
+    cdef double tolerance = min(2e-8 * days, 0.1) if days > LONG else problem.tolerance
+    if climber.length < 1 or not climber.slope < tolerance:
         return False
     for i in range(problem.size):
         if fabs(climber.trial.x[i] - climber.at.x[i]) > 1e-3 * (1 + fabs(climber.at.x[i])):
             return False
     climber.trial.value = climber.at.value + 0.5 * climber.slope
+    climber.slope = 0
     return True
 
 
@@ -161,7 +163,7 @@ cdef inline void step(const Plan* plan, Lane* lane) noexcept nogil:
     cdef Climber* climber = &lane.climber
     cdef int i
     lane.result = resume(&plan.problem, climber)
-    if lane.result == CLIMBING and settle(&plan.problem, climber):
+    if lane.result == CLIMBING and settle(&plan.problem, climber, lane.series.n):
         lane.result = resume(&plan.problem, climber)
     if lane.result == CLIMBING and lane.refusals >= MOST_REFUSALS:
         lane.result = STUCK
