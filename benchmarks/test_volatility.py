@@ -6,6 +6,7 @@ import scivol
 
 from benchmarks import peers
 from fastcop.volatility import ARMA, EGARCH, GARCH, GJR
+from fastcop.volatility._laws import Student
 from tests.simulation import garch_returns
 
 ALIKE = {"mean": "zero", "initial_variance": "sample"}
@@ -29,12 +30,21 @@ def standardised(returns):
     return ((returns - returns.mean()) / returns.std()).to_numpy()
 
 
+def in_our_terms(model, params):
+    if isinstance(model, EGARCH):  # scivol centres |z| at its own mean
+        shift = params[1] * (np.sqrt(2 / np.pi) - Student(params[-1])._mean_size)
+        return np.r_[params[0] + shift, params[1:]]
+    return params
+
+
 def check(model, samples, ours, theirs):
     """At scivol's estimates our likelihood is about its own, and seldom above our maximum."""
-    rivals = np.array(
-        [model.fix(x, fit.params).loglik for x, fit in zip(samples, theirs, strict=True)]
-    )
-    assert np.median(np.abs(rivals - [fit.log_likelihood for fit in theirs])) < 3  # the first day
+    pairs = zip(samples, theirs, strict=True)
+    rivals = np.array([model.fix(x, in_our_terms(model, fit.params)).loglik for x, fit in pairs])
+    if not isinstance(model.mean, ARMA):  # for which scivol reports another quantity
+        assert (
+            np.median(np.abs(rivals - [fit.log_likelihood for fit in theirs])) < 3
+        )  # the first day
     assert np.mean(rivals > np.add(ours, 0.01)) <= 0.1
 
 

@@ -91,7 +91,7 @@ cdef inline void run_backward(
             by_s, by_e = by_s + carried.s * later, by_e + carried.e * later
         by_s, day = select(inside, by_s, Reg(0.0)), day - 1.0
         tape.level_adjoint[t] = by_s
-        if model.ma:
+        if Form is Model:  # the usual models have no use for it
             for lag in range(model.ma):
                 by_e = by_e - theta[FIRST_AR + model.ar + lag] * tape.residual_adjoint[t + 1 + lag]
             tape.residual_adjoint[t] = select(inside, by_e, Reg(0.0))

@@ -11,6 +11,7 @@ cimport volatility.estimate as estimation
 from optimize.newton cimport MAX_PARAMS, Point
 from optimize.patience cimport spend
 from simd.vec cimport REG_LANES, Reg, fmax, fmin, lanes_of
+from volatility.derivatives cimport run_backward
 from volatility.evaluate cimport Evaluation, Findings, evaluate, evaluation_bytes, open_evaluation
 from volatility.model cimport Model, level_lags, mean_lags, parameter_count
 from volatility.recursion cimport State, inverse_of, push_level, push_mean, volatility_of
@@ -27,7 +28,7 @@ from volatility.sweep cimport (
     read_likelihood,
     record_days,
 )
-from volatility.tape cimport BLOCK, COLUMNS, column_length
+from volatility.tape cimport BLOCK, COLUMNS, Tape, column_length, tape_from
 
 # A Hessian leaves out what one tapeful of days carries into the next. That costs a climb nothing.
 cdef Py_ssize_t CLIMBING_TAPE = 4096, EXACT_TAPE = 1 << 20
@@ -90,13 +91,14 @@ def filter_each(
     const Py_ssize_t[::1] firsts,
     const Py_ssize_t[::1] counts,
     double[:, ::1] states,
-    double[::1] loglik,
+    double[:, ::1] facts,
     double[::1] volatility=None,
     double[::1] shocks=None,
 ):
     """Filter each series from its state, or if `fresh` from its start, and leave the state there.
 
-    `volatility` and `shocks` lie as `values` do. A series without days keeps its state.
+    `volatility` and `shocks` lie as `values` do. A series without days keeps its state. A row of
+    `facts` gets the log-likelihood, and the last day's volatility and shock.
     """
     cdef Series series[MAX_LANES]
     cdef Sweep sweep
@@ -112,7 +114,7 @@ def filter_each(
         for group in range((firsts.shape[0] + REG_LANES - 1) // REG_LANES):
             for lane in range(min(REG_LANES, firsts.shape[0] - group * REG_LANES)):
                 row = group * REG_LANES + lane
-                loglik[row] = NAN if fresh else 0
+                facts[row, 0], facts[row, 1], facts[row, 2] = NAN if fresh else 0, NAN, NAN
                 for t in range(min(fresh * model.ar, counts[row]) if recording else 0):
                     volatility[firsts[row] + t] = shocks[firsts[row] + t] = NAN
                 if counts[row] > fresh * model.ar:
@@ -128,8 +130,7 @@ def filter_each(
                 begin_from_state(&sweep)
             while advance(&sweep, BLOCK):
                 spend(&spent, 20.0 * sweep.count)
-                if recording:
-                    record_days(&sweep)
+                record_days(&sweep, 0 if recording else sweep.count - 1)
                 for lane in range(REG_LANES):
                     row = group * REG_LANES + lane
                     if recording and sweep.series[lane]:
@@ -139,7 +140,9 @@ def filter_each(
                             shocks[at + t] = lanes_of(&sweep.block.e[t])[lane]
                     if days_left(&sweep, lane) == 0:
                         read_likelihood(&sweep, lane, &point)
-                        loglik[row] = NAN if isnan(theta[row, 0]) else point.value
+                        facts[row, 0] = NAN if isnan(theta[row, 0]) else point.value
+                        facts[row, 1] = lanes_of(&sweep.block.s[sweep.count - 1])[lane]
+                        facts[row, 2] = lanes_of(&sweep.block.e[sweep.count - 1])[lane]
                         sweep.series[lane] = NULL
                         for i in range(states.shape[1]):
                             states[row, i] = state_entry(model, &sweep.state, i, lane)[0]
@@ -151,10 +154,18 @@ def differentiate(
     const double[::1] values,
     double[:, ::1] scores,
     double[:, ::1] hessian,
+    const double[::1] original,
+    const double[::1] sharpness=None,
+    double[::1] by_residual=None,
 ):
-    """Write the sums of the scores up to each day, and the Hessian."""
+    """Write the sums of the scores up to each day, and the Hessian.
+
+    The rest serves perturbations. The recursion starts as it would for the `original` values;
+    `sharpness` is as in sweep.pxd; `by_residual` gets the residuals' adjoints, if one tape holds all.
+    """
     cdef Py_ssize_t capacity = min(values.shape[0], EXACT_TAPE), i, j
-    cdef Series series = as_series(&values[0], values.shape[0])
+    cdef Series series = as_series(&original[0], values.shape[0])
+    cdef bint adjoints = by_residual is not None
     cdef Scratch scratch = Scratch()
     cdef Evaluation evaluation
     cdef Findings findings
@@ -162,13 +173,21 @@ def differentiate(
     open_evaluation(&evaluation, model, scratch.take(evaluation_bytes(model, capacity)), capacity)
     evaluation.points[0], evaluation.findings[0] = &point, &findings
     evaluation.running_scores = &scores[0, 0]
+    if sharpness is not None:
+        evaluation.sweep.sharpness = &sharpness[0]
+    cdef Tape tape = tape_from(evaluation.sweep.memory, capacity)
     with nogil:
         describe(model, &series)
+        series.x = &values[0]
         load_lane(&evaluation.sweep, 0, &series, &theta[0])
         evaluate(&evaluation)
         for i in range(theta.shape[0]):
             for j in range(theta.shape[0]):
                 hessian[i, j] = point.hessian[i][j]
+        if adjoints:
+            run_backward(&model, evaluation.sweep.theta, tape, scores.shape[0], Reg(scores.shape[0]))
+            for i in range(scores.shape[0]):
+                by_residual[i] = lanes_of(&tape.residual_adjoint[i])[0]
 
 
 def simulate(

@@ -28,6 +28,7 @@ cdef enum Verdict:  # fastcop.volatility._batch.Outcome has the same numbers
     STALE
     COLLAPSED
     NOT_INVERTIBLE
+    OVERREACTS  # which only the final filter shows
     CONSTANT
     TOO_SHORT
 

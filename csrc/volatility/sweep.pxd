@@ -71,6 +71,7 @@ cdef struct Sweep:
     Totals totals
     Reg before[3]  # the level before the first day, and its derivatives by mu
     Reg returns[BLOCK]
+    const double* sharpness  # if not NULL, what multiplies each day's precision in its density
     Reg* memory  # of the tape
     Py_ssize_t capacity  # the tape's days
     Tape block  # the part of it that the last block used
@@ -85,6 +86,7 @@ cdef inline void open_sweep(
     Sweep* sweep, Model model, Reg* memory, Py_ssize_t capacity
 ) noexcept nogil:
     cdef int i
+    sweep.sharpness = NULL
     sweep.model, sweep.memory, sweep.capacity = model, memory, capacity
     for i in range(parameter_count(model)):
         sweep.theta[i] = Reg(0.125)  # idle lanes then do harmless work
@@ -236,6 +238,7 @@ cdef inline bint advance(Sweep* sweep, Py_ssize_t most) noexcept nogil:
     """Go on by a block. False if all series had ended."""
     cdef const Model* model = &sweep.model
     cdef Reg precision[BLOCK]
+    cdef int t
     if not next_block(sweep, most):
         return False
     fetch(sweep, sweep.skipped + sweep.day, sweep.count)
@@ -249,6 +252,8 @@ cdef inline bint advance(Sweep* sweep, Py_ssize_t most) noexcept nogil:
         filter_days(<const Tgarch11*>model, sweep, precision)
     else:
         filter_days(<const Egarch11*>model, sweep, precision)
+    for t in range(sweep.count if sweep.sharpness else 0):
+        precision[t] = precision[t] * sweep.sharpness[sweep.day + t]
     add_shocks(&sweep.law, precision, sweep.count, &sweep.totals, sweep.block)
     sweep.day += sweep.count
     return True
@@ -285,10 +290,10 @@ cdef inline void read_likelihood(const Sweep* sweep, int lane, Point* point) noe
             point.hessian[first + i][first + j] = lanes_of(&shocks.curvature[i + j])[lane]
 
 
-cdef inline void record_days(Sweep* sweep) noexcept nogil:
+cdef inline void record_days(Sweep* sweep, int first) noexcept nogil:
     """Turn the last block's levels into volatilities, and its residuals into shocks."""
     cdef Tape tape = sweep.block
     cdef int t
-    for t in range(sweep.count):
+    for t in range(first, sweep.count):
         tape.s[t] = volatility_of(sweep.model.variance, tape.s[t])
         tape.e[t] = select(tape.s[t] == 0.0, Reg(0.0), tape.e[t] / tape.s[t])

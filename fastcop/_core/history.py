@@ -63,20 +63,22 @@ def read_returns(returns: Data, missing: Missing) -> tuple[Table, int]:
     """Returns in any units and in time order, and how many are missing."""
     table = read_table(returns, "returns")
     if len(table) == 0:
-        raise ValueError(
-            f"{table.show_column(0) if table.flat else 'returns'} has no observations."
-        )
+        raise ValueError("returns has no observations.")
     table = in_time_order(table)
     refuse_prices(table)
     return table, table.count_missing(missing)
 
 
-def read_series(returns: Data, missing: Missing, name: Hashable = None) -> tuple[Table, int]:
-    """The same for one series, which takes the name if one is given."""
-    table = read_column(returns, "returns" if name is None else f"returns[{name!r}]")
-    if name is not None:
-        table = replace(table, what="returns", labels=replace(table.labels, names=(name,)))
-    return read_returns(table, missing)
+def read_series(returns: Data, missing: Missing) -> tuple[Table, int]:
+    """The same for one series."""
+    return read_returns(read_column(returns, "returns"), missing)
+
+
+def read_named_series(returns: Data, name: Hashable, missing: Missing) -> Table:
+    """One entry of a mapping, which may be empty."""
+    table = read_column(returns, f"returns[{name!r}]")
+    table = replace(table, what="returns", labels=replace(table.labels, names=(name,)))
+    return read_returns(table, missing)[0] if len(table) else table
 
 
 def read_column(data: Data, what: str) -> Table:

@@ -39,6 +39,8 @@ def qq_points(
     low = np.concatenate([np.arange(1, min(n, _ENDS) + 1), *inner]).astype(np.intp)
     ranks = np.union1d(low, n + 1 - low)
     theory, sample = quantile((ranks - 0.5) / n), np.sort(x)[ranks - 1]
+    if not (np.isfinite(theory).all() and (np.diff(theory) > 0).all()):
+        raise ValueError("The law must be continuous, with finite quantiles that rise.")
     # The gaps between uniform order statistics are gamma variables over their sum.
     gaps = np.diff(ranks, prepend=0, append=n + 1)
     sums = rng.standard_gamma(gaps, (_REPLICATES, len(gaps))).cumsum(axis=1)

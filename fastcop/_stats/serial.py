@@ -41,18 +41,17 @@ def ljung_box(x: Floats, lags: int, fitted: int) -> HypothesisTest:
 def arch_lm(x: Floats, lags: int) -> HypothesisTest:
     """Engle's: the number of days times R^2, in the regression of x^2 on its lags."""
     _check_lags(lags, min((len(x) - 2) // 2, _MOST_REGRESSORS), len(x))
-    squares = centred((x / (np.abs(x).max() or 1)) ** 2, "squares")
-    days = len(x) - lags
-    # The cross products of all shifts of the series, less those of the rows that overhang its ends.
-    shifts = np.abs(np.subtract.outer(np.arange(lags + 1), np.arange(lags + 1)))
-    ends = np.r_[squares[-lags:], np.zeros(lags)], np.r_[np.zeros(lags), squares[:lags]]
-    overhang = np.vstack([np.lib.stride_tricks.sliding_window_view(end, lags + 1) for end in ends])
-    sums = squares.sum() - overhang.sum(axis=0)
-    moments = _lagged_products(squares, lags)[shifts] - overhang.T @ overhang
-    moments -= np.outer(sums, sums) / days
+    squares, days = (x / (np.abs(x).max() or 1)) ** 2, len(x) - lags
+    rows = np.lib.stride_tricks.sliding_window_view(squares, lags + 1)
+    centred(rows[:, -1], "squares")
+    means, moments = rows.mean(axis=0), np.zeros((lags + 1, lags + 1))
+    for part in np.array_split(rows, rows.size // 2**18 + 1):
+        deviations = part - means
+        moments += deviations.T @ deviations
+    sizes = np.sqrt(moments.diagonal())
+    moments /= np.outer(sizes, sizes) + 1e-300
     slopes = np.linalg.lstsq(moments[:-1, :-1], moments[:-1, -1], rcond=1e-12)[0]
-    explained = slopes @ moments[:-1, -1] / moments[-1, -1] if moments[-1, -1] > 1e-12 else 0
-    return chi_squared_test(days * float(explained), lags)
+    return chi_squared_test(days * float(slopes @ moments[:-1, -1]), lags)
 
 
 def centred(x: Floats, what: str = "values") -> Floats:

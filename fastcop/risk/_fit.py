@@ -85,9 +85,8 @@ class CopulaGARCHFit(Fit):
 
     @property
     def shock_laws(self) -> FrozenDict[Hashable, ShockLaw | ParetoTails]:
-        """What each asset's shocks are drawn from, by name. A constant column has none."""
-        names = [self.margins.names[j] for j in self._market.joined]
-        return FrozenDict(zip(names, self._market.laws, strict=True))
+        """What each asset's shocks are drawn from, by name."""
+        return FrozenDict(zip(self.margins.names, self._market.laws, strict=True))
 
     @property
     def as_of(self) -> Any:

@@ -52,9 +52,12 @@ def for_each_asset(margins: Given, names: Names) -> Models:
 def estimate_margins(
     models: Models, series: Floats, first_days: range, window: int
 ) -> tuple[Floats, NDArray[np.int8]]:
-    """theta and the outcome by window and asset. theta is padded, and NaN where the fit failed."""
+    """theta and the outcome by window and asset. theta is NaN where the fit failed.
+
+    It is padded, with room for a stand-in's beta.
+    """
     shape = len(first_days), len(models)
-    theta = np.zeros((*shape, max(model._layout.size for model in models)))
+    theta = np.zeros((*shape, max(model._layout.size for model in models) + 1))
     outcome = np.empty(shape, np.int8)
     for model, rows in _groups(models).items():
         found = estimate(model._layout, Runs.of_windows(series[rows], first_days, window))
@@ -86,9 +89,12 @@ class Margins(NamedTuple):
             own = theta[rows, : model._layout.size]
             groups.append((rows, Filtered.from_start(model._layout, own, series[rows])))
         margins = cls(models, groups, failed)
-        if (diverged := margins.diverged()) is None:
+        wild = margins._gather([filtered.filters.overreact() for _, filtered in groups]) > 0
+        if (diverged := margins.diverged(unseen=False)) is not None:
+            wild |= diverged.any(axis=1)
+        if not wild.any():
             return margins
-        theta = np.where(diverged.any(axis=1, keepdims=True), np.nan, theta)
+        theta = np.where(wild[:, None], np.nan, theta)
         margins = cls.from_start(models, theta, series)
         return margins._replace(stand_ins=margins.stand_ins | failed)
 
@@ -96,9 +102,9 @@ class Margins(NamedTuple):
         moved = [(rows, past.filters.advance(series[rows])) for rows, past in self.groups]
         return self._replace(groups=moved)
 
-    def diverged(self) -> NDArray[np.bool_] | None:
+    def diverged(self, *, unseen: bool = True) -> NDArray[np.bool_] | None:
         """By asset and day, if any has."""
-        parts = [filtered.diverged() for _, filtered in self.groups]
+        parts = [filtered.diverged(unseen=unseen) for _, filtered in self.groups]
         if all(part is None for part in parts):
             return None
         return self._gather([False if part is None else part for part in parts], self._days) > 0
@@ -148,18 +154,14 @@ def _groups(models: Models) -> dict[VolatilityModel, list[int]]:
 
 
 def _ewma(model: VolatilityModel, mean: float) -> tuple[VolatilityModel, Floats]:
-    """RiskMetrics' average, with a decay of 0.94, as a GARCH or GJR of this model's size.
+    """RiskMetrics' average, with a decay of 0.94, as a GARCH or GJR like this model.
 
     It takes a mean even if the model has none, so that a constant series has no risk.
     """
-    if not isinstance(model, GARCH | GJR):
-        options = {name: getattr(model, name) for name in ("mean", "dist", "initial_variance")}
-        model = GJR(model.p, model.q, **options)
+    options = {name: getattr(model, name) for name in ("mean", "dist", "initial_variance")}
+    model = (GARCH if isinstance(model, GARCH) else GJR)(model.p, max(model.q, 1), **options)
     layout = model._layout
     theta = np.zeros(layout.size)
     theta[0], theta[layout.shapes] = mean, layout.family._typical
-    if layout.q == 0:  # no past variance to decay: average the squares that the model does see
-        theta[layout.news] = 1 / (layout.kinds * layout.p)
-    else:
-        theta[layout.news][:: layout.p], theta[layout.betas.start] = 0.06 / layout.kinds, 0.94
+    theta[layout.news][:: layout.p], theta[layout.betas.start] = 0.06 / layout.kinds, 0.94
     return model, theta

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core import kernels
+from fastcop._core.random import open_uniforms
 from fastcop._core.types import Floats
 from fastcop._stats.pareto_tails import ParetoTails
 from fastcop.copulas import Copula
@@ -22,7 +23,7 @@ class Market(NamedTuple):
     margins: Margins
     copula: Copula
     joined: NDArray[np.intp]  # the assets in the copula: all but those, like cash, that never move
-    laws: Sequence[ShockLaw | ParetoTails]  # of those assets' shocks
+    laws: Sequence[ShockLaw | ParetoTails]  # of every asset's shocks
     logarithmic: bool  # the margins model log returns
     max_move: float
 
@@ -31,19 +32,23 @@ class Market(NamedTuple):
         mean, scale = self.margins.mean, self.margins.volatility
         least, most = 1 / self.max_move - 1, self.max_move - 1
         # Elliptical copulas have a short cut to t and normal shocks.
-        students = [law for law in self.laws if isinstance(law, Student | Normal)]
-        if direct := len(students) == len(self.laws):
+        laws = [self.laws[j] for j in self.joined]
+        students = [law for law in laws if isinstance(law, Student | Normal)]
+        if direct := len(students) == len(laws):
             scale[self.joined] *= [law._scale for law in students]
         for uniforms in uniform_blocks(self.copula._uniforms_per_draw, draws, rng):
             if direct:
                 returns = self.copula._draw_student(uniforms, np.array([t.nu for t in students]))
             else:
                 returns = self.copula._draw_inside(uniforms)
-                for row, law in zip(returns, self.laws, strict=True):
+                for row, law in zip(returns, laws, strict=True):
                     row[:] = law._quantile(row)
             if len(self.joined) < len(mean):
                 shocks, returns = returns, np.zeros((len(mean), returns.shape[1]))
                 returns[self.joined] = shocks
+                # One that has moved since the fit has risk, but no known dependence.
+                for j in np.setdiff1d(np.flatnonzero(scale > 1e-12), self.joined):
+                    returns[j] = self.laws[j]._quantile(open_uniforms(rng, returns.shape[1:]))
             kernels.risk.to_simple_returns(returns, mean, scale, self.logarithmic, least, most)
             yield returns
 

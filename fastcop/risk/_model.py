@@ -110,7 +110,7 @@ class CopulaGARCH:
         for j, filtered in enumerate(market.margins.each()):
             problem = None
             if market.margins.stand_ins[j]:
-                why = Outcome(outcome[0, j] or Outcome.NOT_INVERTIBLE)
+                why = Outcome(outcome[0, j] or Outcome.OVERREACTS)
                 problem = f"{why.explain(table.show_column(j), series[j])} {_STAND_IN}"
             model = market.margins.models[j]
             margins.append(
@@ -146,11 +146,11 @@ class CopulaGARCH:
             shocks, names = shocks[joined], tuple(names[j] if names else j for j in joined.tolist())
         copula_fit = self._fit_copula(shocks, names) if len(joined) > 1 else None
         copula = copula_fit.copula if copula_fit else Independence(dim=1)
-        laws: list[ShockLaw | ParetoTails]
-        if self.shocks == "empirical":
-            laws = [ParetoTails.of(row, self.tail) for row in shocks]
-        else:
-            laws = [law for law, kept in zip(margins.shock_laws(), moves, strict=True) if kept]
+        laws: list[ShockLaw | ParetoTails] = [*margins.shock_laws()]
+        for j, row in zip(joined, shocks, strict=True):
+            # A stand-in's residuals are as degenerate as the returns that called for it.
+            if self.shocks == "empirical" and not margins.stand_ins[j]:
+                laws[j] = ParetoTails.of(row, self.tail)
         market = Market(margins, copula, joined, laws, self.returns == "log", self.max_move)
         return market, copula_fit
 

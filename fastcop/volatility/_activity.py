@@ -69,4 +69,10 @@ def _of_squared_correlation(nu: float, squared: Floats) -> Floats:
     from scipy.special import hyp2f1, poch
 
     share = (nu - 2) / np.pi / poch((nu - 1) / 2, 0.5) ** 2  # (E|r|)^2 over E r^2
-    return np.asarray(share / (1 - share) * (hyp2f1(0.5, 0.5, nu / 2, squared) - 1))
+    if nu < 60:
+        excess = hyp2f1(0.5, 0.5, nu / 2, squared) - 1
+    else:  # where SciPy's can be NaN, and the series is quick
+        k = np.arange(40)
+        terms = np.cumprod((k + 0.5) ** 2 / ((k + nu / 2) * (k + 1)))
+        excess = squared * np.polyval(terms[::-1], squared)
+    return np.asarray(share / (1 - share) * excess)

@@ -22,14 +22,17 @@ class Outcome(IntEnum):
     STALE = 2
     COLLAPSED = 3
     NOT_INVERTIBLE = 4
-    CONSTANT = 5
-    TOO_SHORT = 6
+    OVERREACTS = 5
+    CONSTANT = 6
+    TOO_SHORT = 7
 
     def explain(self, subject: str, series: Floats) -> str | None:
         """What went wrong with the fit of this series, if anything."""
         if self is Outcome.CONVERGED:
             return None
         days = int(np.count_nonzero(~np.isnan(series)))
+        if self < Outcome.CONSTANT and np.nanmax(np.abs(series)) < 1e-100:
+            return f"{subject} is below 1e-100 in size, so its variance underflows. Rescale it."
         zeros = np.count_nonzero(series == 0) / max(days, 1)
         return {
             Outcome.STALLED: f"The optimiser found no maximum for {subject}.",
@@ -39,6 +42,8 @@ class Outcome(IntEnum):
             "over a run of equal returns. Mark days without trading as NaN.",
             Outcome.NOT_INVERTIBLE: f"The likelihood of {subject} rises toward parameters at "
             "which EGARCH's filter is not invertible. Use GJR or TGARCH, or more data.",
+            Outcome.OVERREACTS: f"EGARCH's forecast for {subject} is not credible: its last "
+            "return lies far outside what the parameters were fitted to. Use GJR or TGARCH.",
             Outcome.CONSTANT: f"{subject} is constant, so it has no volatility to model.",
             Outcome.TOO_SHORT: f"{subject} is too short: it has {days} observations, but a fit "
             f"needs at least {LEAST_DAYS}.",
@@ -88,12 +93,12 @@ def estimate(layout: Layout, runs: Runs, plan: Plan | None = None) -> Estimates:
 
 
 class Filters(NamedTuple):
-    """Each series' parameters, its state, and the log-likelihood of the days last filtered."""
+    """Each series' parameters, its state, and facts about the days last filtered."""
 
     layout: Layout
     theta: Floats
     state: Floats
-    loglik: Floats
+    facts: Floats  # rows of the log-likelihood, the last volatility and the last shock
 
     @classmethod
     def after(cls, layout: Layout, theta: Floats, runs: Runs, *paths: Floats) -> "Filters":
@@ -109,15 +114,25 @@ class Filters(NamedTuple):
 
     def pick(self, row: int) -> "Filters":
         one = slice(row, row + 1)
-        return Filters(self.layout, self.theta[one], self.state[one], self.loglik[one])
+        return Filters(self.layout, self.theta[one], self.state[one], self.facts[one])
 
     @classmethod
     def _run(
         cls, layout: Layout, theta: Floats, state: Floats, fresh: bool, runs: Runs, *paths: Floats
     ) -> "Filters":
-        loglik = np.empty(len(theta))
-        kernels.volatility.filter_each(layout.fields, theta, fresh, *runs, state, loglik, *paths)
-        return cls(layout, theta, state, loglik)
+        facts = np.empty((len(theta), 3))
+        kernels.volatility.filter_each(layout.fields, theta, fresh, *runs, state, facts, *paths)
+        return cls(layout, theta, state, facts)
+
+    def overreact(self) -> NDArray[np.bool_]:
+        """Whether each series' last day leaves a forecast that is not credible."""
+        if self.layout.variance is not Variance.EGARCH:
+            return np.zeros(len(self.theta), np.bool_)
+        return _overreacts(self.facts[:, 1], self.facts[:, 2], self.volatility)
+
+    @property
+    def loglik(self) -> Floats:
+        return self.facts[:, 0]
 
     @property
     def mean(self) -> Floats:
@@ -145,8 +160,11 @@ class Filtered(NamedTuple):
         one = slice(row, row + 1)
         return Filtered(self.filters.pick(row), self.volatility[one], self.shocks[one])
 
-    def diverged(self) -> NDArray[np.bool_] | None:
-        """The days whose return sent EGARCH's variance out of all reason, if there are any."""
+    def diverged(self, *, unseen: bool) -> NDArray[np.bool_] | None:
+        """The days whose return sent EGARCH's variance out of all reason, if there are any.
+
+        Days `unseen` by the estimation are held to a stricter test.
+        """
         if self.filters.layout.variance is not Variance.EGARCH:
             return None
         path = np.column_stack([self.volatility, self.filters.volatility])
@@ -155,13 +173,29 @@ class Filtered(NamedTuple):
         path = np.take_along_axis(
             path, np.minimum.accumulate(days[:, ::-1], axis=1)[:, ::-1], axis=1
         )
-        sane = (path[:, 1:] < 1e6 * path[:, :1]) & (path[:, 1:] > 1e-6 * path[:, :1])
-        return None if sane.all() else ~sane
+        later, first = path[:, 1:], path[:, :1]
+        wild = ~((later < 1e6 * first) & (later > 1e-6 * first))
+        if unseen:
+            wild |= _overreacts(self.volatility, self.shocks, later)
+        return wild if wild.any() else None
+
+
+def _overreacts(volatility: Floats, shock: Floats, following: Floats) -> NDArray[np.bool_]:
+    """EGARCH is exponential in a shock, so after a rare one it can explode or collapse.
+
+    No other model's volatility can much exceed the last move, or halve in answer to a large one.
+    """
+    size = np.abs(shock)
+    explodes = following / 2 / np.maximum(size, 2) > volatility
+    return np.asarray(explodes | ((size > 3) & (following < volatility / 2)))
 
 
 def fit_runs(layout: Layout, runs: Runs, plan: Plan | None = None) -> tuple[Filters, list[Outcome]]:
     theta, outcome = estimate(layout, runs, plan)
-    return Filters.after(layout, theta, runs), [_OUTCOMES[code] for code in outcome.tolist()]
+    filters = Filters.after(layout, theta, runs)
+    if layout.variance is Variance.EGARCH:
+        outcome[(outcome == Outcome.CONVERGED) & filters.overreact()] = Outcome.OVERREACTS
+    return filters, [_OUTCOMES[code] for code in outcome.tolist()]
 
 
 def _record(series: Floats, run: Callable[[Runs, Floats, Floats], Filters]) -> Filtered:

@@ -14,7 +14,7 @@ def derivatives(layout: Layout, observed: Floats, theta: Floats) -> tuple[Floats
     """Each day's score, in rows, and the Hessian."""
     scores = np.empty((len(observed) - layout.ar, layout.size))
     hessian = np.empty((layout.size, layout.size))
-    kernels.volatility.differentiate(layout.fields, theta, observed, scores, hessian)
+    kernels.volatility.differentiate(layout.fields, theta, observed, scores, hessian, observed)
     return np.diff(scores, axis=0, prepend=0), hessian
 
 

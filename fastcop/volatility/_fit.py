@@ -73,6 +73,11 @@ class VolatilityFit(Fit):
         return self._clock.as_of
 
     @property
+    def dates(self) -> Data:
+        """Those of `volatility`, oldest first, or None without dates."""
+        return self._labels.dates
+
+    @property
     def volatility(self) -> Data:
         """Each day's standard deviation, given the days before it."""
         return self._labels.series(self._filtered.volatility[0], "volatility")
@@ -129,11 +134,16 @@ class VolatilityFit(Fit):
         if len(table) == 0:
             return self
         filtered = self._filters.advance(table.by_column())
-        refuse_divergence(table, filtered.diverged())
+        refuse_divergence(table, filtered.diverged(unseen=True))
         return self._moved(filtered, table.labels, self._clock.after(table.labels, table.what))
 
-    def tests(self, lags: int = 10) -> ResidualTests:
-        """Whether `std_resid` still has autocorrelation or clustering, and whether it is normal."""
+    def tests(self, lags: int | None = None) -> ResidualTests:
+        """Whether `std_resid` still has autocorrelation or clustering, and whether it is normal.
+
+        By default there are 10 lags, or twice as many as the mean has terms if that is more.
+        """
+        if lags is None:
+            lags = max(10, 2 * (self._layout.ar + self._layout.ma))
         return ResidualTests.of(self._layout, self._observed_shocks(), lags)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -163,7 +173,13 @@ class VolatilityFit(Fit):
     def _observed_shocks(self) -> Floats:
         self._check_fitted()
         shocks: Floats = self._filtered.shocks[0]
-        return shocks[~np.isnan(shocks)]
+        shocks = shocks[~np.isnan(shocks)]
+        if len(shocks) < 4:
+            raise ValueError(
+                f"This fit holds {len(shocks)} residuals, which is too few. After an update it "
+                "holds only those of the new rows."
+            )
+        return shocks
 
     def _check_fitted(self) -> None:
         if np.isnan(self._theta[0]):
@@ -208,6 +224,6 @@ def refuse_divergence(table: Table, diverged: Any) -> None:
     if diverged is not None:
         table.refuse(
             diverged.T,
-            "at these parameters EGARCH's variance then leaves all bounds. If the return is "
-            "right, refit with it, or use GJR or TGARCH.",
+            "at these parameters EGARCH's variance then explodes or collapses. If the return is "
+            "right, use GJR or TGARCH.",
         )

@@ -206,5 +206,5 @@ def _invert_first(values: list[float]) -> list[float]:
 
 
 def _check_above(name: str, value: float, least: float) -> None:
-    if value <= least:
-        raise ValueError(f"{name} is {value:g}, but it must be above {least}.")
+    if not least < value <= 1e8:
+        raise ValueError(f"{name} is {value:g}, but it must be above {least} and at most 1e8.")

@@ -146,6 +146,8 @@ class Layout:
             split = "alpha + gamma / 2 + beta"
             terms = ("alpha + beta", split, split, "beta")[self.variance]
             raise ValueError(f"The persistence {terms} is {persistence:g}, but it cannot exceed 1.")
+        if _largest_correlation(theta[self.ars]) > 1:
+            raise ValueError("The ar terms are not stationary, so the mean would explode.")
         if _largest_correlation(-theta[self.mas]) > 1:
             raise ValueError("The ma terms are not invertible, so the residuals would explode.")
         return theta

@@ -31,12 +31,9 @@ class VolatilityFits(Sequence[VolatilityFit]):
 
     def summary(self) -> Summary:
         """A row for each series: its parameters, and the next day's volatility."""
-        # Models may differ, so take each name at the latest place that any of them gives it.
-        places: dict[str, int] = {}
-        for fit in self:
-            for place, name in enumerate(fit.params):
-                places[name] = max(place, places.get(name, 0))
-        columns = sorted(places, key=places.__getitem__)
+        kinds = ["mu", "ar", "ma", "omega", "alpha", "gamma", "beta", "nu", "eta", "lambda"]
+        names = dict.fromkeys(name for fit in self for name in fit.params)  # models may differ
+        columns = sorted(names, key=lambda name: kinds.index(name.partition("[")[0]))
         rows = [["", *columns, "next volatility"]]
         for series, fit in self._fits.items():
             params, label = fit.params, f"{series}{'' if fit.converged else ' (not converged)'}"
@@ -76,7 +73,7 @@ def fit_columns(
     columns = [(table, j) for table in tables for j in range(table.width)]
     if not columns:
         raise ValueError("returns has no series.")
-    parts = chunks(len(columns), max(8, CHUNK_VALUES // max(map(len, tables))))
+    parts = chunks(len(columns), max(8, CHUNK_VALUES // max(1, *map(len, tables))))
     tasks = [(model, columns[part.start : part.stop], cov_type) for part in parts]
     results = run(_fit_part, tasks, workers=workers, progress=progress, title="Fitting")
     fits = [fit for part in results for fit in part]
@@ -102,9 +99,9 @@ def _fit_part(
 def _stack(columns: list[tuple[Table, int]]) -> Floats:
     """A row for each, with NaN after the end of a short one."""
     (table, first), (last_table, last) = columns[0], columns[-1]
-    if table is last_table:
+    if table is last_table and len(table):
         return np.array(table.values[:, first : last + 1].T, order="C")
-    series = np.full((len(columns), max(len(table) for table, _ in columns)), np.nan)
+    series = np.full((len(columns), max(1, *(len(table) for table, _ in columns))), np.nan)
     for row, (table, j) in zip(series, columns, strict=True):
         row[: len(table)] = table.values[:, j]
     return series

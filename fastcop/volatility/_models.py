@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from fastcop._core.errors import as_count, as_number, check_choice, warn_unconverged
-from fastcop._core.history import Clock, read_returns, read_series
+from fastcop._core.history import Clock, read_named_series, read_returns, read_series
 from fastcop._core.labels import Labels
 from fastcop._core.table import read_rows
 from fastcop._core.types import Data, Floats, Missing
@@ -130,7 +130,11 @@ class VolatilityModel:
             raise ValueError(f"returns has no observations{lags}.")
         series = table.by_column()
         filtered = Filtered.from_start(layout, theta[None], series)
-        refuse_divergence(table, filtered.diverged())
+        observed = np.abs(series[~np.isnan(series)] - np.nanmean(series) * layout.has_mean)
+        if layout.variance is Variance.EGARCH and not observed.any():
+            raise ValueError("returns is constant, so EGARCH has no variance to start from.")
+        refuse_divergence(table, filtered.diverged(unseen=False))
+        table.refuse(filtered.volatility.T == 0, "at these parameters its variance is zero.")
         return self._result(series[0], filtered.filters, table.labels, None, cov_type, filtered)
 
     def fit_many(
@@ -165,7 +169,7 @@ class VolatilityModel:
         """
         check_choice("cov_type", cov_type, COV_TYPES)
         if isinstance(returns, Mapping):
-            tables = [read_series(returns[name], missing, name=name)[0] for name in returns]
+            tables = [read_named_series(series, name, missing) for name, series in returns.items()]
         else:
             tables = [read_returns(returns, missing)[0]]
         return fit_columns(self, tables, cov_type, workers, progress)
@@ -236,7 +240,7 @@ class VolatilityModel:
             _filters=filters,
             _recent=recent,
             _labels=labels,
-            _clock=Clock().after(labels, "returns"),
+            _clock=Clock().after(labels, "returns") if len(series) else Clock(),
         )
 
 

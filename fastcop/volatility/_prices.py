@@ -216,7 +216,9 @@ def _read_prices(prices: Data, missing: Missing, least: int) -> tuple[Floats, di
     returns = np.diff(logs)
     if np.ptp(returns) <= 8 * np.spacing(max(np.abs(logs).max(), 1)):
         raise ValueError(f"{subject} has a constant return, so it has no volatility to model.")
-    if len(returns) >= LEAST_DAYS and np.mean(returns**2) > 1.2 * logs.var():
+    # Ranks, so that a bad tick counts for little. For noise, the ratio below is 2.
+    ranks = np.searchsorted(np.sort(logs), logs)
+    if len(returns) >= LEAST_DAYS and np.mean(np.diff(ranks) ** 2.0) > 1.2 * ranks.var():
         raise ValueError(
             f"{subject} does not wander as a price does, so it looks like gross returns. "
             "Pass their cumulative product."

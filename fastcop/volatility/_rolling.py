@@ -12,7 +12,7 @@ from fastcop._core.parallel import chunks, run
 from fastcop._core.results import FrozenDict
 from fastcop._core.table import Table
 from fastcop._core.types import Data, Floats
-from fastcop.volatility._batch import CHUNK_VALUES, Filters, Outcome, Runs, estimate
+from fastcop.volatility._batch import CHUNK_VALUES, Outcome, Runs, fit_runs
 from fastcop.volatility._layout import Layout
 
 if TYPE_CHECKING:
@@ -95,6 +95,5 @@ def _fit_windows(
     layout: Layout, series: Floats, window: int
 ) -> tuple[Floats, Floats, NDArray[np.int8], Floats]:
     windows = Runs.of_windows(series[None], range(len(series) - window + 1), window)
-    theta, outcome = estimate(layout, windows)
-    filters = Filters.after(layout, theta, windows)
-    return theta, filters.loglik, outcome, filters.volatility
+    filters, outcomes = fit_runs(layout, windows)
+    return filters.theta, filters.loglik, np.array(outcomes, np.int8), filters.volatility

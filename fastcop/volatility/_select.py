@@ -113,4 +113,8 @@ def _as_model(given: Any) -> VolatilityModel:
         raise TypeError(
             f"models holds {given!r}, but it must hold models such as GJR or GJR(2, 1)."
         )
+    if (model.mean, model.dist) != ("constant", "normal"):
+        raise ValueError(
+            f"models holds {model._title}. Give the mean in means, and the law in dists."
+        )
     return model

@@ -28,6 +28,11 @@ def test_correlations_and_tests_equal_statsmodels(lags):
     assert_allclose(pair(diagnostics.arch_lm(X, lags)), het_arch(X, nlags=lags)[:2])
 
 
+def test_an_early_outlier_does_not_drown_arch_lm():
+    x = np.r_[1e5, X]
+    assert_allclose(diagnostics.arch_lm(x, 5).statistic, het_arch(x, nlags=5)[0], rtol=1e-6)
+
+
 def test_jarque_bera_equals_scipys():
     assert_allclose(pair(diagnostics.jarque_bera(X)), stats.jarque_bera(X))
 
@@ -61,6 +66,7 @@ def test_order_units_and_gaps_change_nothing(test, stocks):
         (lambda: diagnostics.acf(X.reshape(-1, 2)), "has 2 columns"),
         (lambda: diagnostics.qq_plot(X, level=95), "level is 95"),
         (lambda: diagnostics.qq_plot(X, "t"), "law is 't'"),
+        (lambda: diagnostics.qq_plot(X, stats.poisson(0.01)), "must be continuous"),
     ],
 )
 def test_bad_requests_are_refused(call, message):

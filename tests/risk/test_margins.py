@@ -74,7 +74,9 @@ def test_skewed_shocks_give_each_side_its_own_risk():
 
 
 @pytest.mark.parametrize("shocks", ["parametric", "empirical"])
-@pytest.mark.parametrize("margins", [EGARCH(dist="ged"), TGARCH(mean=ARMA(1, 1), dist="skewt")])
+@pytest.mark.parametrize(
+    "margins", [EGARCH(dist="ged"), GARCH(1, 0), TGARCH(mean=ARMA(1, 1), dist="skewt")]
+)
 def test_an_ewma_stands_in_for_any_model(stocks, margins, shocks):
     window = stocks[["JPM", "RRC"]].iloc[:1000].assign(cash=1e-4)
     with pytest.warns(ConvergenceWarning, match="RRC.*EWMA.*cash.*constant"):
@@ -93,7 +95,7 @@ def test_an_egarch_that_diverges_between_refits_gives_way(returns):
         result = backtest(model, spiked, [0.5, 0.5], refit_every=10)
     assert list(result.fallback_days["XOM"]) == list(spiked.index[1003:])
     assert np.isfinite(result.es[0.99]).all()
-    with pytest.raises(ValueError, match=r"\['XOM'\] is 1000 .* leaves all bounds"):
+    with pytest.raises(ValueError, match=r"\['XOM'\] is 1000 .* explodes or collapses"):
         model.fit(spiked.iloc[:1000]).update(spiked.iloc[1000:])
 
 
@@ -111,3 +113,30 @@ def test_an_egarch_that_diverges_between_refits_gives_way(returns):
 def test_bad_options_are_named(returns, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         CopulaGARCH(**options).fit(returns)
+
+
+@pytest.mark.parametrize(
+    ("name", "day", "days"), [("MRK", "2004-09-30", 250), ("WMT", "2018-02-20", 500)]
+)
+def test_egarch_is_not_believed_after_a_crash_that_it_cannot_take(stocks, name, day, days):
+    window = stocks.loc[:day, name].iloc[-days:]
+    with pytest.warns(ConvergenceWarning, match="not credible"):
+        assert not EGARCH().fit(window).converged
+    with pytest.warns(ConvergenceWarning, match="not credible.*EWMA"):
+        var = CopulaGARCH(EGARCH()).fit(window).forecast([1]).var[0.99]
+    assert 0.5 < var / -window.iloc[-1] < 1
+
+
+def test_a_constant_column_that_starts_to_move_has_risk(returns):
+    with pytest.warns(ConvergenceWarning, match="constant"):
+        fit = CopulaGARCH().fit(returns.iloc[:1000].assign(KO=0.0)).update(returns.iloc[1000:])
+    expected = -fit.shock_laws["KO"].quantile(0.01) * fit.margins["KO"].forecast().volatility
+    assert_allclose(fit.forecast([0, 0, 1, 0]).var[0.99], expected, rtol=0.06)
+
+
+def test_a_stand_in_keeps_a_parametric_law(returns):
+    padded = returns.iloc[:1000].copy()
+    padded.iloc[:-10, 2] = 0
+    with pytest.warns(ConvergenceWarning, match="EWMA"):
+        fits = [CopulaGARCH(shocks=shocks).fit(padded) for shocks in ("parametric", "empirical")]
+    assert_allclose(*(fit.forecast([0, 0, 1, 0]).var[0.99] for fit in fits))

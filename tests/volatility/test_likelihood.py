@@ -116,10 +116,13 @@ def test_bad_parameters_are_named(change, message):
     ("model", "change", "message"),
     [
         (EGARCH(), {"beta[1]": 1.1}, "persistence beta is 1.1"),
-        (EGARCH(), {"gamma[1]": -30}, "EGARCH's variance then leaves all bounds"),
+        (EGARCH(), {"gamma[1]": -30}, "EGARCH's variance then explodes or collapses"),
         (GARCH(dist="skewt"), {"lambda": 1}, "lambda is 1, but it must be between"),
         (GARCH(dist="skewt"), {"eta": 1}, "eta is 1"),
         (GARCH(dist="ged"), {"nu": 0}, "nu is 0"),
+        (GARCH(mean=ARMA(1, 0)), {"ar[1]": 1.5}, "not stationary"),
+        (GARCH(), {"omega": 0, "alpha[1]": 0, "beta[1]": 0}, "its variance is zero"),
+        (GARCH(dist="t"), {"nu": 1e300}, "at most 1e8"),
         (GARCH(mean=ARMA(0, 2)), {"ma[1]": 0.7, "ma[2]": -0.5}, "not invertible"),
     ],
 )
@@ -130,5 +133,5 @@ def test_the_other_models_limits_are_named(model, change, message):
 
 def test_an_update_that_would_break_egarch_is_refused():
     fit = EGARCH().fix(RETURNS, some_params(EGARCH()))
-    with pytest.raises(ValueError, match=r"is -1e\+06 in row 1, but .* leaves all bounds"):
+    with pytest.raises(ValueError, match=r"is -1e\+06 in row 1, but .* explodes or collapses"):
         fit.update([0.1, -1e6, np.nan, 0.2], missing="drop")

@@ -70,7 +70,6 @@ def test_bad_columns_are_flagged_and_leave_the_rest_alone():
     ("returns", "message"),
     [
         ({}, "no series"),
-        ({"a": RETURNS, "b": []}, r"returns\['b'\] has no observations"),
         ({"a": np.exp(np.cumsum(RETURNS / 100))}, r"returns\['a'\] looks like prices"),
         (np.r_[RETURNS, np.nan, 1].reshape(-1, 2), "missing='drop'"),
     ],
@@ -78,3 +77,9 @@ def test_bad_columns_are_flagged_and_leave_the_rest_alone():
 def test_unusable_input_is_refused_with_the_cause(returns, message):
     with pytest.raises(ValueError, match=message):
         GARCH().fit_many(returns)
+
+
+def test_an_empty_series_does_not_stop_the_rest():
+    with pytest.warns(ConvergenceWarning, match=r"returns\['b'\] is too short: it has 0"):
+        fits = GARCH().fit_many({"a": RETURNS, "b": []})
+    assert [fit.converged for fit in fits] == [True, False]

@@ -1,3 +1,4 @@
+import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -95,3 +96,16 @@ def test_unusable_prices_are_refused_with_the_cause(process, prices, message):
 def test_bad_parameters_are_named(change):
     with pytest.raises(ValueError, match=f"^{next(iter(change))} is"):
         FATGBM(**{"mu": 0, "sigma": 1, "nu": 5, "H": 0.7} | change)
+
+
+def test_nearly_normal_returns_keep_a_finite_correlation():
+    exact = mpmath.hyp2f1(0.5, 0.5, 250, 2**-0.01) - 1
+    share = 498 / mpmath.pi * (mpmath.gamma(249.5) / mpmath.gamma(250)) ** 2
+    expected = float(share / (1 - share) * exact)
+    assert_allclose(FATGBM(0, 1, 500, 0.99).size_correlation(1), expected, rtol=1e-9)
+
+
+def test_a_bad_tick_is_not_taken_for_gross_returns(stock_prices):
+    prices = stock_prices["KO"].to_numpy()[:250].copy()
+    prices[100] *= 10
+    assert GBM.fit(prices).nobs == 249
