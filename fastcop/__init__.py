@@ -8,7 +8,7 @@ from fastcop._core.errors import ConvergenceWarning
 from fastcop._core.kernels import show_config
 
 if TYPE_CHECKING:
-    from fastcop import copulas, datasets, diagnostics, risk, volatility
+    from fastcop import copulas, datasets, diagnostics, distributions, regression, risk, volatility
 
 __version__ = "0.1.0"
 __all__ = [
@@ -16,6 +16,8 @@ __all__ = [
     "copulas",
     "datasets",
     "diagnostics",
+    "distributions",
+    "regression",
     "risk",
     "show_config",
     "volatility",

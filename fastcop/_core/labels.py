@@ -47,6 +47,12 @@ class Labels:
     def show_row(self, row: int) -> str:
         return f"in row {row}" if self.times is None else f"on {show_date(self.date(row))}"
 
+    def name_row(self, row: int) -> str:
+        """Its date, or else its pandas label, or else its number."""
+        if self.times is not None:
+            return show_date(self.date(row))
+        return str(self.index[row] if self.library == "pandas" and self.index is not None else row)
+
     def series(self, values: NDArray[Any], name: Hashable, copy: bool = True) -> Data:
         """One value for each row, as the input's kind of series."""
         values = values.copy() if copy else values

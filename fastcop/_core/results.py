@@ -1,12 +1,15 @@
 """What fits and tests return."""
 
 import math
+import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
+from fastcop._core.errors import warn_unconverged
+from fastcop._core.labels import Names, show_names
 from fastcop._core.types import Floats
 
 K = TypeVar("K")
@@ -137,10 +140,9 @@ class Fit(ABC):
     def summary(self) -> Summary:
         """The estimates and the measures of fit, as text."""
         dropped = f" ({self.dropped:,} missing)" if self.dropped else ""
-        head = (
-            f"{self._title}\n{self.nobs:,} observations{dropped}, log-likelihood "
-            f"{self.loglik:.2f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}"
-        )
+        head = f"{self._title}\n{self.nobs:,} observations{dropped}"
+        if not math.isnan(self.loglik):
+            head += f", log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}"
         return Summary("\n\n".join([head, *self._tables(), *self._notes()]))
 
     def _tables(self) -> list[str]:
@@ -158,13 +160,55 @@ class Fit(ABC):
 
     def __repr__(self) -> str:
         status = "" if self.converged else ", not converged"
-        return f"<{self._title}: nobs={self.nobs}, loglik={self.loglik:.2f}{status}>"
+        loglik = "" if math.isnan(self.loglik) else f", loglik={self.loglik:.2f}"
+        return f"<{self._title}: nobs={self.nobs}{loglik}{status}>"
 
 
-Ranked = TypeVar("Ranked", bound=Fit)
+Made = TypeVar("Made", bound=Fit)
 
 
-class Ranking(tuple[Ranked, ...]):
+class Fits(Sequence[Made]):
+    """The fits of several series, in column order. `fits[name]` and `fits[position]` both work."""
+
+    def __init__(self, fits: Sequence[Made], names: Names) -> None:
+        self._fits = dict(zip(names, fits, strict=True))
+        self._in_order = tuple(fits)
+
+    @property
+    def names(self) -> Names:
+        return tuple(self._fits)
+
+    def _warned(self) -> Self:
+        """Give one warning for all the fits that did not converge."""
+        if problems := [fit.problem for fit in self if fit.problem]:
+            count = f"{len(problems):,} of {len(self):,} series did not converge"
+            warn_unconverged(f"{count}; see each fit's `problem`. {problems[0]}")
+        return self
+
+    def _row_label(self, name: Hashable) -> str:
+        return f"{name}{'' if self._fits[name].converged else ' (not converged)'}"
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, Hashable) and key in self._fits:
+            return self._fits[key]
+        if isinstance(key, numbers.Integral | slice):
+            return self._in_order[key]
+        raise KeyError(f"There is no series {key!r}. The names are {show_names(self.names)}.")
+
+    def __contains__(self, item: object) -> bool:
+        return item in self.names or item in self._in_order
+
+    def __iter__(self) -> Iterator[Made]:
+        return iter(self._in_order)
+
+    def __len__(self) -> int:
+        return len(self._in_order)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {show_names(self.names)}>"
+
+
+class Ranking(tuple[Made, ...]):
     """Fits, best first. It shows as a table."""
 
     def __repr__(self) -> str:

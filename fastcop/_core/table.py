@@ -83,9 +83,9 @@ def read_table(data: Data, what: str) -> Table:
     if isinstance(data, Table):
         return data
     if not isinstance(data, np.ndarray | list | tuple | float | int):
-        table = _read_pandas(data, what) or _read_with_narwhals(data, what)
-        if table is not None:
-            return table
+        for read in (_read_pandas, _read_with_narwhals):
+            if (table := read(data, what)) is not None:
+                return table
     if isinstance(data, Mapping | str) or data is None:
         raise TypeError(f"{what} is a {type(data).__name__}, but it must be an array or a frame.")
     values = _as_floats(data, what)

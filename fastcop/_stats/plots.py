@@ -1,16 +1,41 @@
 """Plots of one sample."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastcop._core import special
-from fastcop._core.plotting import label_axes
+from fastcop._core.labels import Labels
+from fastcop._core.plotting import axes_or_new, label_axes
 from fastcop._core.types import Floats
 from fastcop._stats.envelope import QQ
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+def row_positions(labels: Labels, count: int, first: int = 0) -> tuple[Any, str]:
+    """The dates or numbers of some rows, and the label of their axis."""
+    if labels.times is None:
+        return first + np.arange(count), "Row"
+    return labels.times, ""
+
+
+def draw_index(
+    ax: "Axes | None", values: Floats, limit: float, labels: Labels, title: str, what: str
+) -> "Axes":
+    """A value for each row. Those beyond the limit are red, and the largest five are named."""
+    ax, (rows, unit) = axes_or_new(ax, (9, 4)), row_positions(labels, len(values))
+    sizes = np.nan_to_num(np.abs(values))
+    beyond = np.flatnonzero(sizes > limit)
+    ax.plot(rows, values, ".", color="0.3", markersize=5 if len(rows) < 500 else 2)
+    ax.plot(rows[beyond], values[beyond], ".", color="tab:red", markersize=5)
+    for edge in (limit, -limit)[: 1 + bool((values < 0).any())]:
+        ax.axhline(edge, color="0.6", linewidth=0.7, linestyle="--")
+    for row in beyond[np.argsort(-sizes[beyond])[:5]].tolist():
+        place = {"xytext": (4, 2), "textcoords": "offset points", "fontsize": 8}
+        ax.annotate(labels.name_row(row), (rows[row], values[row]), parse_math=False, **place)  # type: ignore[arg-type]
+    return label_axes(ax, title, unit, what)
 
 
 def draw_qq(ax: "Axes", qq: QQ, level: float, title: str) -> "Axes":

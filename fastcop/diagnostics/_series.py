@@ -14,6 +14,7 @@ from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop._stats import normality, serial
 from fastcop._stats.envelope import qq_points
 from fastcop._stats.plots import draw_correlations, draw_qq
+from fastcop.regression import RegressionFit
 from fastcop.volatility import VolatilityFit
 
 if TYPE_CHECKING:
@@ -71,6 +72,13 @@ def jarque_bera(x: Data, *, missing: Missing = "raise") -> HypothesisTest:
     return normality.jarque_bera(_read(x, missing, timed=False))
 
 
+def shapiro_wilk(x: Data, *, missing: Missing = "raise") -> HypothesisTest:
+    """SciPy's test of normality. Its p-value is rough beyond 5,000 values, and it then warns."""
+    from scipy.stats import shapiro
+
+    return HypothesisTest(*map(float, shapiro(serial.centred(_read(x, missing, timed=False)))))
+
+
 def acf_plot(
     x: Data,
     lags: int | None = None,
@@ -103,7 +111,7 @@ def qq_plot(
     x : series or fit
     law : optional
         A fit's `shock_law`, or a SciPy distribution; x may differ from it in location and scale.
-        By default, a fit's own law as it stands, and else the normal law.
+        By default, a fit's own law, and else the normal law.
     level : float
         The chance that any one point of a true sample lies in the envelope.
     """
@@ -113,12 +121,13 @@ def qq_plot(
     quantile = getattr(law, "quantile", None) or getattr(law, "ppf", getattr(law, "icdf", None))
     if law is not None and quantile is None:
         raise TypeError(f"law is {law!r}, but it must be a distribution, such as scipy.stats.t(5).")
-    qq = qq_points(values, quantile or special.quantile, level, as_generator(rng), rescale=not own)
-    return draw_qq(axes_or_new(ax, (5.5, 5)), qq, level, "Q-Q plot" if law else "Normal Q-Q plot")
+    usual = x._law_quantiles if isinstance(x, RegressionFit) else special.quantile
+    qq = qq_points(values, quantile or usual, level, as_generator(rng), rescale=not own)
+    return draw_qq(axes_or_new(ax, (5.5, 5)), qq, level, "Q-Q plot")
 
 
 def _read(x: Data, missing: Missing, timed: bool = True) -> Floats:
-    if isinstance(x, VolatilityFit):
+    if isinstance(x, VolatilityFit | RegressionFit):
         values = x._observed_shocks()
     else:
         table = read_column(x, "x")

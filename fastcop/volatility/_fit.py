@@ -7,19 +7,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastcop._core import kernels
-from fastcop._core.errors import as_count, check_size
+from fastcop._core.errors import as_count, check_choice, check_size
 from fastcop._core.history import Clock, in_time_order, refuse_prices
 from fastcop._core.labels import Labels
 from fastcop._core.random import open_uniforms
 from fastcop._core.results import Fit, FrozenDict, Ranking
 from fastcop._core.table import Table, read_table
 from fastcop._core.types import Data, Floats, Missing, Seed
+from fastcop._stats.influence import SCHEMES, LocalInfluence, Scheme, read_size
 from fastcop.volatility import _forecast
 from fastcop.volatility._batch import Filtered, Filters
-from fastcop.volatility._covariance import std_errors
+from fastcop.volatility._covariance import Standardised, std_errors
 from fastcop.volatility._forecast import VarianceForecast
 from fastcop.volatility._laws import ShockLaw
 from fastcop.volatility._layout import Layout, Variance
+from fastcop.volatility._perturbed import MOST_DAYS, PerturbedDays
 from fastcop.volatility._residuals import ResidualTests
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ class VolatilityFit(Fit):
     _recent: Filtered | None  # None where the rows are the sample's, until they are asked for
     _labels: Labels
     _clock: Clock
+    _sample_rows: tuple[Labels, int]  # of the estimation
 
     @property
     def params(self) -> FrozenDict[str, float]:
@@ -145,6 +148,32 @@ class VolatilityFit(Fit):
         if lags is None:
             lags = max(10, 2 * (self._layout.ar + self._layout.ma))
         return ResidualTests.of(self._layout, self._observed_shocks(), lags)
+
+    def local_influence(
+        self, scheme: Scheme = "case_weight", *, size: float | None = None
+    ) -> LocalInfluence:
+        """Cook's local influence of each day, on the parameters that are not at a bound.
+
+        Parameters
+        ----------
+        scheme : {"case_weight", "scale", "response"}
+            What changes: a day's weight in the likelihood; its shock's precision; or its return,
+            which also moves the later variances, but not the initial one.
+        size : float, optional
+            The change of a return for a unit shift. By default, their standard deviation.
+        """
+        check_choice("scheme", scheme, SCHEMES[:3])
+        if not self.converged:
+            raise ValueError(f"Influence needs a fit that converged. {self.problem}")
+        as_count("nobs", self.nobs, 1, MOST_DAYS - self._layout.ar, " for local influence")
+        at = Standardised.of(self._layout, self._sample, self._theta)
+        model = PerturbedDays(
+            scheme, at, read_size(size, at.returns.std(ddof=1) * at.size) / at.size
+        )
+        labels, rows = self._sample_rows
+        used = ~np.isnan(self._sample)
+        used[np.flatnonzero(used)[: self._layout.ar]] = False
+        return LocalInfluence.of(model, used[len(used) - rows :], labels)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The residuals, between their fitted 1% and 99% quantiles and with the volatility."""

@@ -1,14 +1,11 @@
 """One model fitted to many series."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastcop._core.errors import warn_unconverged
-from fastcop._core.labels import Names, show_names
 from fastcop._core.parallel import chunks, run
-from fastcop._core.results import Summary, show_number, show_table
+from fastcop._core.results import Fits, Summary, show_number, show_table
 from fastcop._core.table import Table
 from fastcop._core.types import Floats
 from fastcop.volatility._batch import CHUNK_VALUES, Runs, fit_runs
@@ -18,16 +15,8 @@ if TYPE_CHECKING:
     from fastcop.volatility._models import VolatilityModel
 
 
-class VolatilityFits(Sequence[VolatilityFit]):
+class VolatilityFits(Fits[VolatilityFit]):
     """Fits in column order. `fits[name]` and `fits[position]` both work."""
-
-    def __init__(self, fits: Sequence[VolatilityFit], names: Names) -> None:
-        self._fits = dict(zip(names, fits, strict=True))
-        self._in_order = tuple(fits)
-
-    @property
-    def names(self) -> Names:
-        return tuple(self._fits)
 
     def summary(self) -> Summary:
         """A row for each series: its parameters, and the next day's volatility."""
@@ -36,30 +25,11 @@ class VolatilityFits(Sequence[VolatilityFit]):
         columns = sorted(names, key=lambda name: kinds.index(name.partition("[")[0]))
         rows = [["", *columns, "next volatility"]]
         for series, fit in self._fits.items():
-            params, label = fit.params, f"{series}{'' if fit.converged else ' (not converged)'}"
+            params, label = fit.params, self._row_label(series)
             values = [params.get(name, np.nan) for name in columns]
             values.append(fit._filters.volatility[0])
             rows.append([label, *(show_number(value, ".4g") for value in values)])
         return Summary(show_table(rows))
-
-    def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, Hashable) and key in self._fits:
-            return self._fits[key]
-        if isinstance(key, int | np.integer | slice):
-            return self._in_order[key]
-        raise KeyError(f"There is no series {key!r}. The names are {show_names(self.names)}.")
-
-    def __contains__(self, item: object) -> bool:
-        return item in self.names or item in self._in_order
-
-    def __iter__(self) -> Iterator[VolatilityFit]:
-        return iter(self._in_order)
-
-    def __len__(self) -> int:
-        return len(self._in_order)
-
-    def __repr__(self) -> str:
-        return f"<VolatilityFits of {show_names(self.names)}>"
 
 
 def fit_columns(
@@ -77,10 +47,7 @@ def fit_columns(
     tasks = [(model, columns[part.start : part.stop], cov_type) for part in parts]
     results = run(_fit_part, tasks, workers=workers, progress=progress, title="Fitting")
     fits = [fit for part in results for fit in part]
-    if problems := [fit.problem for fit in fits if fit.problem]:
-        count = f"{len(problems):,} of {len(fits):,} series did not converge"
-        warn_unconverged(f"{count}; see each fit's `problem`. {problems[0]}")
-    return VolatilityFits(fits, tuple(name for table in tables for name in table.names))
+    return VolatilityFits(fits, tuple(name for table in tables for name in table.names))._warned()
 
 
 def _fit_part(

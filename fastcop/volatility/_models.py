@@ -240,6 +240,7 @@ class VolatilityModel:
             _filters=filters,
             _recent=recent,
             _labels=labels,
+            _sample_rows=(labels, len(series) if recent is None else recent.shocks.shape[1]),
             _clock=Clock().after(labels, "returns") if len(series) else Clock(),
         )
 

@@ -10,7 +10,7 @@ from fastcop._core.random import as_generator
 from fastcop._core.types import Seed
 from fastcop._stats import serial
 from fastcop._stats.envelope import qq_points
-from fastcop._stats.plots import draw_correlations, draw_qq
+from fastcop._stats.plots import draw_correlations, draw_qq, row_positions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +24,7 @@ def plot_volatility(fit: "VolatilityFit", ax: "Axes | None") -> "Axes":
     low, high = fit.shock_law.quantile([0.01, 0.99])
     ax = axes_or_new(ax, (10, 4.5))
     volatility, shocks = fit._filtered.volatility[0], fit._filtered.shocks[0]
-    days, unit = _days(fit._labels, len(shocks))
+    days, unit = row_positions(fit._labels, len(shocks))
     band = {"color": "tab:blue", "alpha": 0.15, "linewidth": 0, "label": "1% to 99% of its law"}
     ax.plot(days, volatility * shocks, color="0.6", linewidth=0.5, label="Residual")
     ax.fill_between(days, low * volatility, high * volatility, **band)  # type: ignore[arg-type]
@@ -57,7 +57,7 @@ def plot_residuals(fit: "VolatilityFit", axes: Any, rng: Seed) -> Any:
     qq = qq_points(shocks, fit.shock_law._quantile, 0.95, as_generator(rng), rescale=False)
     axes = grid_or_new(axes, (2, 2), (10, 7))
     path, quantiles, plain, squared = axes.flat
-    days, unit = _days(fit._labels, fit._filtered.shocks.shape[1])
+    days, unit = row_positions(fit._labels, fit._filtered.shocks.shape[1])
     path.plot(days, fit._filtered.shocks[0], color="0.35", linewidth=0.5)
     label_axes(path, _named(fit._labels, "Standardised residuals"), unit, "")
     draw_qq(quantiles, qq, 0.95, f"Against the fitted {fit.model.dist} law")
@@ -69,16 +69,10 @@ def plot_residuals(fit: "VolatilityFit", axes: Any, rng: Seed) -> Any:
 def plot_rolling(roll: "RollingFit", name: str, ax: "Axes | None") -> "Axes":
     values = roll.volatility if name == "volatility" else roll.params[name]
     ax = axes_or_new(ax, (10, 4))
-    days, unit = _days(roll._labels, len(roll), first=roll.window - 1)
+    days, unit = row_positions(roll._labels, len(roll), first=roll.window - 1)
     ax.plot(days, np.where(roll.converged, values, np.nan), color="tab:blue", linewidth=1)
     ax.margins(x=0.01)
     return label_axes(ax, _named(roll._labels, f"Windows of {roll.window:,} days"), unit, name)
-
-
-def _days(labels: Labels, count: int, first: int = 0) -> tuple[Any, str]:
-    if labels.times is None:
-        return first + np.arange(count), "Row of returns"
-    return labels.times, ""
 
 
 def _named(labels: Labels, title: str) -> str:

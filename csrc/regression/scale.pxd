@@ -1,0 +1,48 @@
+"""Robust scales of residuals, which are padded with zeros to whole Vecs."""
+
+from libc.math cimport fabs, sqrt
+from libcpp.algorithm cimport min_element, nth_element
+
+from regression.norms cimport bisquare_loss
+from simd.vec cimport LANES, Vec, vecs_in
+
+
+cdef inline double median_size(
+    const double* e, Py_ssize_t n, double low, double high, double* scratch
+) noexcept nogil:
+    """The median of |e|, or -1 if it is not from `low` to `high`. A narrow guess saves time."""
+    cdef Py_ssize_t below = 0, count = 0, i
+    cdef double size
+    for i in range(n):
+        size = scratch[count] = fabs(e[i])
+        below += size < low
+        count += (size >= low) & (size <= high)
+    cdef Py_ssize_t middle = (n - 1) // 2 - below
+    if middle < 0 or n // 2 - below >= count:
+        return -1
+    nth_element(scratch, scratch + middle, scratch + count)
+    if n % 2:
+        return scratch[middle]
+    return 0.5 * (scratch[middle] + min_element(scratch + middle + 1, scratch + count)[0])
+
+
+cdef inline double total_loss(const double* e, Py_ssize_t n, double width) noexcept nogil:
+    cdef Vec total = Vec(0.0)
+    cdef Py_ssize_t block
+    for block in range(vecs_in(n)):
+        total = total + bisquare_loss(Vec.load(e + block * LANES) * (1 / width))
+    return total.sum()
+
+
+cdef inline double m_scale(
+    const double* e, Py_ssize_t n, double tuning, double target, double scale, int steps
+) noexcept nogil:
+    """Move toward the scale at which the bisquare losses sum to `target`."""
+    cdef double factor
+    cdef int _step
+    for _step in range(steps):
+        factor = sqrt(total_loss(e, n, tuning * scale) / target)
+        scale *= factor
+        if fabs(factor - 1) < 1e-13 or scale < 1e-100:
+            break
+    return scale

@@ -1,0 +1,41 @@
+"""Pieces of the covariance of an estimator."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fastcop._core.types import Floats
+
+
+def long_run(scores: Floats, lags: int = 0) -> Floats:
+    """The variance of the sum of `scores`, which has the cases along its last axis.
+
+    With lags it is Newey and West's. Bartlett's weights are those of the squares of moving sums.
+    """
+    if lags:
+        edge = np.zeros((*scores.shape[:-1], lags + 1))
+        sums = np.concatenate([edge, scores, edge[..., 1:]], axis=-1).cumsum(axis=-1)
+        scores = (sums[..., lags + 1 :] - sums[..., : -lags - 1]) / np.sqrt(lags + 1)
+    return scores @ scores.swapaxes(-1, -2)
+
+
+def usual_lags(n: int) -> int:
+    """Newey and West's rule of thumb."""
+    return int(4 * (n / 100) ** (2 / 9))
+
+
+def invert(information: Floats) -> Floats:
+    """NaN unless it is positive definite, whatever the parameters' units."""
+    own = information.diagonal()
+    if np.isfinite(information).all() and (own > 0).all():
+        units = np.outer(own**-0.5, own**-0.5)
+        curvatures, axes = np.linalg.eigh(information * units)
+        if (curvatures > 1e-12).all():
+            return np.asarray((axes / curvatures) @ axes.T * units)
+    return np.full(information.shape, np.nan)
+
+
+def jacobian(function: Callable[[Floats], Floats], x: Floats, step: float = 1e-5) -> Floats:
+    """By central differences, with a column for each entry of x."""
+    changes = [function(x + move) - function(x - move) for move in step * np.eye(len(x))]
+    return np.array(changes).T / (2 * step)

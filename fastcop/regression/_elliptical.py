@@ -1,0 +1,247 @@
+"""Regression with elliptical errors, by maximum likelihood."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from fastcop._core.errors import check_choice
+from fastcop._core.results import FrozenDict
+from fastcop._core.types import Data, Floats, Missing
+from fastcop._stats.covariance import invert
+from fastcop._stats.influence import Perturbed, Scheme
+from fastcop._stats.newton import maximize
+from fastcop.distributions._generators import Choice, Generator
+from fastcop.regression._fit import Errors, RegressionFit
+from fastcop.regression._likelihood import ErrorModel, Likelihood
+from fastcop.regression._perturbed import Change, PerturbedCases, PerturbedJoint
+from fastcop.regression._robust import NORMS, exact_fit, m_estimate
+from fastcop.regression._sample import Inputs, Sample
+
+COV_TYPES = ("classical", "sandwich", "hac")
+_LEAST_LOG_SCALE = -14.0  # relative to the start's
+
+
+class Peak(NamedTuple):
+    gamma: Floats
+    spread: float
+    shapes: Floats
+    value: float = -math.inf  # with any penalty
+    converged: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class EllipticalFit(RegressionFit):
+    """Each error is `scale` times a draw from the family's standard law."""
+
+    _model: ErrorModel
+    _shapes: Floats
+
+    @property
+    def shapes(self) -> FrozenDict[str, float]:
+        """The law's, whether estimated or given."""
+        return FrozenDict(self._model.choice.shapes(self._shapes[self._model.skewed :]))
+
+    @property
+    def weights(self) -> Data:
+        """Each case's weight in the equivalent least squares, apart from any skewing."""
+        slope = self._model.generator(self._shapes).terms(self._observed_shocks() ** 2)[1]
+        return self._by_row(-2 * slope, "weights")
+
+    @property
+    def at_bounds(self) -> tuple[str, ...]:
+        held = (self._model.box[1:] == self._shapes).any(axis=0)
+        return tuple(name for name, on in zip(self._model.names, held, strict=True) if on)
+
+    @property
+    def _law_params(self) -> dict[str, float]:
+        values = self._model.values(self._shapes).tolist()
+        return {"scale": self.scale, **dict(zip(self._model.names, values, strict=True))}
+
+    @property
+    def _freedom(self) -> float:
+        return math.inf
+
+    @property
+    def _title(self) -> str:
+        return f"{'skew-' * self._model.skewed}{self._model.choice.title} errors".capitalize()
+
+    def _covariance(self) -> Floats:
+        units = np.concatenate([np.full(len(self._gamma), self._spread), [self.scale]])
+        slant, others = np.split(self._shapes, [int(self._model.skewed)])
+        units = np.concatenate([units, np.cosh(slant), np.exp(others)])
+        return np.asarray(self._theta_covariance() * np.outer(units, units))
+
+    def _theta_covariance(self) -> Floats:
+        cases = self._perturbed("case_weight", None, None)
+        assert isinstance(cases, PerturbedCases)
+        information, size = cases.information(), len(self._gamma)
+        cusp = self._model.generator(self._shapes).has_cusp
+        if cusp or self.cov_type != "classical":
+            scores = cases.scores(np.zeros(len(information)), np.zeros(self.nobs))
+            if cusp:  # a few residuals near 0 rule the curvature by the coefficients
+                information[:size, :size] = scores[:size] @ scores[:size].T
+        matrix = invert(information)
+        if self.cov_type != "classical":
+            matrix = matrix @ self._errors.long_run(scores) @ matrix
+        return np.asarray(cases.free.T @ matrix @ cases.free)
+
+    def _law_quantiles(self, shares: Floats) -> Floats:
+        return self._model.quantiles(shares, self._shapes)
+
+    def _perturbed(self, scheme: str, column: Any, size: float | None) -> Perturbed:
+        likelihood = Likelihood(self._model, self._sample.basis, self._standardised)
+        return PerturbedCases.of(self, likelihood, self._shapes, self._spread, scheme, column, size)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class JointFit(RegressionFit):
+    """The vector of all errors is `scale` times one draw from the family's spherical law."""
+
+    shapes: FrozenDict[str, float]
+    _generator: Generator
+    _family: str
+
+    @property
+    def _law_params(self) -> dict[str, float]:
+        return {"scale": self.scale}
+
+    @property
+    def _usual_scheme(self) -> Scheme:
+        return "scale"
+
+    @property
+    def _title(self) -> str:
+        return f"Joint {self._family} errors"
+
+    def _covariance(self) -> Floats:
+        units = np.array([self._spread] * len(self._gamma) + [self.scale])
+        return np.diag(units**2 / self._perturbed("scale", None, None).information().diagonal())
+
+    def _law_quantiles(self, shares: Floats) -> Floats:
+        """Given their length, the errors of any such law are as normal ones are."""
+        size = math.sqrt(np.sum(self._standardised**2) / self._freedom)
+        return size * super()._law_quantiles(shares)
+
+    def _perturbed(self, scheme: str, column: Any, size: float | None) -> Perturbed:
+        if scheme == "case_weight":
+            raise ValueError("The joint likelihood is not a sum over cases. Use scheme='scale'.")
+        change = Change.of(self, self._spread, scheme, column, size)
+        return PerturbedJoint(
+            scheme, self._generator, self._sample.basis, self._standardised, change
+        )
+
+
+def elliptical(
+    y: Data,
+    X: Data = None,
+    family: str = "t",
+    errors: Literal["independent", "joint"] = "independent",
+    *,
+    weights: Data = None,
+    intercept: bool = True,
+    cov_type: str = "classical",
+    lags: int | None = None,
+    missing: Missing = "raise",
+    **shapes: float,
+) -> Any:
+    """Maximum likelihood with symmetric errors whose tails need not be the normal's.
+
+    Parameters
+    ----------
+    family : {"t", "normal", "cauchy", "contaminated_normal", "logistic", "power_exponential"}
+    errors : {"independent", "joint"}
+        The joint model draws all errors as one vector. Its coefficients are those of OLS, so it
+        is not robust, and it cannot estimate a shape.
+    weights : series, optional
+        Prior weights, as inverse variances.
+    cov_type : {"classical", "sandwich", "hac"}
+        From the observed information; or errors that hold under a wrong law; or autocorrelation.
+    **shapes
+        `nu`; `contamination` and `inflation`; `power`. See `distributions.Elliptical`. Those not
+        given are estimated, or in the joint model take that class's defaults.
+    y, X, intercept, lags, missing
+        As in `ols`.
+    """
+    check_choice("errors", errors, ("independent", "joint"))
+    kind = Errors.of(cov_type, lags, COV_TYPES[: 3 if errors == "independent" else 1])
+    choice, inputs = Choice.of(family, shapes), Inputs.read(y, X, weights, intercept, missing)
+    if errors == "joint":
+        return inputs.fit_each(lambda sample: _fit_joint(sample, choice, kind))
+    model = ErrorModel(choice)
+    return inputs.fit_each(
+        lambda s: as_fit(EllipticalFit, s, model, symmetric_peak(s, choice), kind)
+    )
+
+
+def symmetric_peak(sample: Sample, choice: Choice) -> Peak:
+    """From Huber's estimate if the tails may be heavy, and else from least squares."""
+    (size, n), light = sample.basis.shape, choice.family in ("normal", "logistic")
+    if n <= size + len(choice.free) + 1 and choice.family != "normal":
+        raise ValueError(f"There are {n} complete rows, too few for this model's parameters.")
+    light = light or choice.given.get("power", 0) >= 1
+    gamma, spread = sample.least_squares(), 0.0
+    if not light:
+        gamma, spread, _ = m_estimate(sample, 0, NORMS["huber"], gamma)
+    if not spread and (light or choice.family == "power_exponential"):
+        spread = math.sqrt(np.mean((sample.z - gamma @ sample.basis) ** 2))
+    peak = Peak(gamma, spread * (spread > sample.negligible), choice.box[0])
+    for floor in choice.floors:
+        peak = climb(sample, ErrorModel(choice, floor=floor), peak)
+    return peak
+
+
+def climb(sample: Sample, model: ErrorModel, start: Peak) -> Peak:
+    if not start.spread:
+        return start._replace(value=math.inf)
+    size, n = sample.basis.shape
+    likelihood = Likelihood(
+        model, sample.basis, (sample.z - start.gamma @ sample.basis) / start.spread
+    )
+    theta, lower, upper = np.zeros((3, size + 1 + len(start.shapes)))
+    theta[size + 1 :], lower[:], upper[:] = start.shapes, -np.inf, np.inf
+    lower[size], (lower[size + 1 :], upper[size + 1 :]) = _LEAST_LOG_SCALE, model.box[1:]
+    theta, value, converged = maximize(likelihood.objective, theta, lower, upper)
+    gamma, spread = start.gamma + start.spread * theta[:size], start.spread * math.exp(theta[size])
+    if theta[size] < _LEAST_LOG_SCALE + 4:  # the likelihood is unbounded
+        if (exact := exact_fit(sample, gamma)) is not None:
+            return Peak(exact, 0.0, theta[size + 1 :], math.inf)
+        converged = False
+    return Peak(gamma, spread, theta[size + 1 :], value - n * math.log(start.spread), converged)
+
+
+Made = TypeVar("Made", bound=EllipticalFit)
+
+
+def as_fit(
+    kind: type[Made],
+    sample: Sample,
+    model: ErrorModel,
+    peak: Peak,
+    errors: Errors,
+    problem: str | None = None,
+    **fields: Any,
+) -> Made:
+    if not peak.converged:
+        problem = problem or (
+            f"The likelihood of {sample.subject} has no maximum that the optimiser could find. "
+            "With few rows or many ties, give the shapes, or use a lighter tail."
+        )
+    model = replace(model, floor=model.choice.floors[-1])
+    loglik = peak.value + model.penalty(peak.shapes)
+    fields |= {"_model": model, "_shapes": peak.shapes}
+    return kind._of(sample, peak.gamma, peak.spread, errors, loglik, problem, **fields)
+
+
+def _fit_joint(sample: Sample, choice: Choice, errors: Errors) -> JointFit:
+    gamma, n = sample.least_squares(), len(sample.z)
+    choice = Choice(choice.family, choice.shapes(choice.box[0]))
+    generator = choice.generator(n, np.empty(0))
+    squares, best = np.sum((sample.z - gamma @ sample.basis) ** 2), generator.best_square()
+    spread, loglik = 0.0, math.inf
+    if squares > n * sample.negligible**2:
+        spread = math.sqrt(squares / best)
+        loglik = float(generator.terms(np.array([best]))[0][0]) - n * math.log(spread)
+    fields = {"shapes": FrozenDict(choice.given), "_generator": generator, "_family": choice.title}
+    return JointFit._of(sample, gamma, spread, errors, loglik, **fields)  # type: ignore[arg-type]

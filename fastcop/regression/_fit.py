@@ -1,0 +1,379 @@
+"""What every fitted regression can do."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from fastcop._core import special
+from fastcop._core.errors import as_count, as_share, check_choice, warn_unconverged
+from fastcop._core.labels import Labels
+from fastcop._core.results import Fit, Fits, FrozenDict, Summary, show_number, show_table
+from fastcop._core.types import Data, Floats, Seed
+from fastcop._stats import covariance
+from fastcop._stats.influence import SCHEMES, LocalInfluence, Perturbed, Scheme, spread
+from fastcop.regression._sample import Sample
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Errors(NamedTuple):
+    """The kind of standard errors asked for."""
+
+    cov_type: str
+    lags: int | None
+
+    @classmethod
+    def of(cls, cov_type: str, lags: int | None, choices: tuple[str, ...]) -> "Errors":
+        cov_type = cov_type.lower() if isinstance(cov_type, str) else cov_type
+        check_choice("cov_type", cov_type, choices)
+        if lags is not None and cov_type != "hac":
+            raise ValueError(f"lags is given, but it serves only cov_type='hac', not {cov_type!r}.")
+        return cls(cov_type, None if lags is None else as_count("lags", lags, 0))
+
+    def long_run(self, scores: Floats) -> Floats:
+        n = scores.shape[-1]
+        lags = covariance.usual_lags(n) if self.lags is None else self.lags
+        if self.cov_type != "hac":
+            return covariance.long_run(scores)
+        return covariance.long_run(scores, as_count("lags", lags, 0, n - 1, f" for {n:,} rows"))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RegressionFit(Fit):
+    """A fitted linear model.
+
+    `params` names the coefficients, and then any parameters of the errors' law. `loglik` is NaN
+    for an estimator without a likelihood. Values for each row are NaN for a row that was dropped.
+    """
+
+    _sample: Sample
+    _gamma: Floats  # the coefficients of z on the basis
+    _spread: float  # the scale of z's errors
+    _errors: Errors
+
+    @classmethod
+    def _of(
+        cls,
+        sample: Sample,
+        gamma: Floats,
+        spread: float,
+        errors: Errors,
+        loglik: float = math.nan,
+        problem: str | None = None,
+        **fields: Any,
+    ) -> Self:
+        """`loglik` is that of z. A spread of 0 is an exact fit."""
+        n = len(sample.z)
+        if spread == 0:
+            exact = np.count_nonzero(
+                np.abs(sample.z - gamma @ sample.basis) < 100 * sample.negligible
+            )
+            problem = (
+                f"The fit of {sample.subject} is exact for {exact:,} of {n:,} rows, so the errors "
+                "have no scale. The coefficients are those of these rows."
+            )
+        return cls(
+            loglik=loglik + sample.log_jacobian,
+            nobs=n,
+            dropped=len(sample.used) - n,
+            problem=problem,
+            cov_type=errors.cov_type,
+            _sample=sample,
+            _gamma=gamma,
+            _spread=spread,
+            _errors=errors,
+            **fields,
+        )
+
+    @property
+    def coef(self) -> Floats:
+        """The intercept, unless a column of X serves as it, then one for each column of X."""
+        return self._sample.coefficients(self._gamma)
+
+    @property
+    def coef_names(self) -> tuple[str, ...]:
+        return self._sample.design.names
+
+    @property
+    def params(self) -> FrozenDict[str, float]:
+        params = dict(zip(self.coef_names, self.coef.tolist(), strict=True))
+        for name, value in self._law_params.items():
+            while name in params:
+                name += "_"
+            params[name] = value
+        return FrozenDict(params)
+
+    @property
+    def at_bounds(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def scale(self) -> float:
+        """Of the errors, for a case of weight 1."""
+        return self._spread * self._sample.unit
+
+    @property
+    def cov(self) -> Floats:
+        """The covariance matrix of `coef`."""
+        matrix = self._sample.design.to_coef * self._sample.unit
+        return np.asarray(matrix @ self._coef_covariance @ matrix.T)
+
+    @property
+    def pvalues(self) -> FrozenDict[str, float]:
+        """Two-sided, for each coefficient's being 0."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            sizes = np.abs(self.coef) / self._coef_errors
+        values = 2 * special.cdf(-sizes, self._freedom)
+        return FrozenDict(zip(self.coef_names, values.tolist(), strict=True))
+
+    def conf_int(self, level: float = 0.95) -> FrozenDict[str, tuple[float, float]]:
+        """Each coefficient's confidence interval."""
+        margin = self._critical(level) * self._coef_errors
+        ends = zip((self.coef - margin).tolist(), (self.coef + margin).tolist(), strict=True)
+        return FrozenDict(zip(self.coef_names, ends, strict=True))
+
+    @property
+    def fitted(self) -> Data:
+        """`predict` at the rows fitted."""
+        return self._by_row(self._response(self._line(self._points) + self._offset), "fitted")
+
+    @property
+    def resid(self) -> Data:
+        """y less `fitted`. For `log_linear`, ln y less its fit."""
+        sample = self._sample
+        return self._by_row(sample.design.unweighted(self._e) * sample.unit - self._offset, "resid")
+
+    @property
+    def std_resid(self) -> Data:
+        """y less the line of `coef`, over each case's scale."""
+        return self._by_row(self._standardised, "std_resid")
+
+    def predict(self, X: Data = None) -> Data:
+        """The centre of y at each row of X, or at the rows fitted. NaN gives NaN."""
+        if X is None:
+            return self.fitted
+        points, labels = self._locate(X)
+        return labels.series(self._response(self._line(points) + self._offset), "prediction")
+
+    def interval(
+        self,
+        X: Data = None,
+        level: float = 0.9,
+        *,
+        kind: Literal["prediction", "confidence"] = "prediction",
+        weights: Data = None,
+    ) -> Data:
+        """The lower and upper ends, of shape (rows, 2).
+
+        Parameters
+        ----------
+        kind : {"prediction", "confidence"}
+            For a new y, or for the line of `coef`.
+        weights : number or sequence, optional
+            The new rows', for a prediction from a fit with given weights.
+        """
+        check_choice("kind", kind, ("prediction", "confidence"))
+        points, labels = (self._points, self._sample.labels) if X is None else self._locate(X)
+        variance = np.einsum("ij,ij->j", points, self._coef_covariance @ points)
+        margin = self._critical(level) * self._sample.unit * np.sqrt(np.maximum(variance, 0))
+        centre, below, above = self._line(points), margin, margin
+        if kind == "prediction":
+            shares = np.array([(1 - level) / 2, 0.5, (1 + level) / 2])
+            scales = self.scale / self._root_weights(points, weights, own=X is None)
+            low, middle, high = self._error_quantiles(shares)[:, None] * scales
+            centre = centre + middle
+            below, above = np.hypot(middle - low, margin), np.hypot(high - middle, margin)
+        ends = [self._bound(end) for end in (centre - below, centre + above)]
+        if X is None:
+            ends = [spread(end, self._sample.used) for end in ends]
+        return labels.frame(dict(zip(("lower", "upper"), ends, strict=True)))
+
+    def local_influence(
+        self, scheme: Scheme | None = None, *, column: Any = None, size: float | None = None
+    ) -> LocalInfluence:
+        """Cook's local influence of each case, on all the estimated parameters.
+
+        Parameters
+        ----------
+        scheme : {"case_weight", "scale", "response", "regressor"}
+            What changes: a case's weight in the likelihood, its precision, its y, or its x. By
+            default its weight, or under joint errors its precision.
+        column : name, or position in X
+            For the regressor scheme, if there is a choice.
+        size : float, optional
+            The change of y or x for a unit shift. By default, that column's standard deviation.
+        """
+        scheme = self._usual_scheme if scheme is None else scheme
+        check_choice("scheme", scheme, SCHEMES)
+        if not self.converged:
+            raise ValueError(f"Influence needs a fit that converged. {self.problem}")
+        model = self._perturbed(scheme, column, size)
+        return LocalInfluence.of(model, self._sample.used, self._sample.labels)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The standardised residuals against the fitted values."""
+        from fastcop.regression._plots import plot_against_fitted
+
+        return plot_against_fitted(self, ax)
+
+    def plot_residuals(self, axes: Any = None, *, rng: Seed = 0) -> Any:
+        """On four axes: the residuals by fitted value, by row, in a Q-Q plot, and by leverage."""
+        from fastcop.regression._plots import plot_residuals
+
+        return plot_residuals(self, axes, rng)
+
+    # What the estimators supply.
+
+    @abstractmethod
+    def _covariance(self) -> Floats:
+        """Of gamma, and then of `_law_params` in their own units."""
+
+    @property
+    def _law_params(self) -> dict[str, float]:
+        return {}
+
+    @property
+    def _freedom(self) -> float:
+        """Of the t law of a coefficient over its standard error."""
+        return self.nobs - len(self._gamma)
+
+    @property
+    def _offset(self) -> float:
+        """From the line of `coef` to the centre of y."""
+        return 0.0
+
+    @property
+    def _usual_scheme(self) -> Scheme:
+        return "case_weight"
+
+    def _law_quantiles(self, shares: Floats) -> Floats:
+        """Of the standardised errors, under the model."""
+        return special.quantile(shares)
+
+    def _error_quantiles(self, shares: Floats) -> Floats:
+        """The same, for a prediction."""
+        return self._law_quantiles(shares)
+
+    def _response(self, centre: Floats) -> Floats:
+        return centre
+
+    def _bound(self, end: Floats) -> Floats:
+        return end
+
+    def _perturbed(self, scheme: str, column: Any, size: float | None) -> Perturbed:
+        raise TypeError(
+            f"{self._title} has no likelihood to displace. Use ols, elliptical or skew instead."
+        )
+
+    def _root_weights(self, points: Floats, weights: Data, own: bool) -> Floats:
+        root = self._sample.design.root_weights
+        if weights is None and root is not None and not own:
+            raise ValueError("This fit has weights, so a prediction needs the new rows' weights.")
+        if weights is None:
+            return np.ones(1) if root is None else root
+        given = np.asarray(weights, dtype=np.float64).ravel()
+        if len(given) not in (1, points.shape[1]) or not (given > 0).all():
+            raise ValueError("weights must be one positive number, or one for each row.")
+        return np.sqrt(given)
+
+    # What they share.
+
+    @cached_property
+    def _full_covariance(self) -> Floats:
+        size = len(self.params)
+        return self._covariance() if self.converged else np.full((size, size), np.nan)
+
+    @property
+    def _coef_covariance(self) -> Floats:
+        return self._full_covariance[: len(self._gamma), : len(self._gamma)]
+
+    @property
+    def _coef_errors(self) -> Floats:
+        return np.array(list(self.std_errors.values())[: len(self._gamma)])
+
+    def _compute_std_errors(self) -> Floats:
+        matrix = self._sample.design.to_coef * self._sample.unit
+        sizes = np.abs(matrix).max(axis=1)  # so that no square overflows
+        matrix /= sizes[:, None]
+        own = sizes * np.sqrt(np.abs(((matrix @ self._coef_covariance) * matrix).sum(axis=1)))
+        others = np.sqrt(self._full_covariance.diagonal()[len(own) :])
+        return np.concatenate([own, np.where(others > 0, others, np.nan)])
+
+    @property
+    def _e(self) -> Floats:
+        return np.asarray(self._sample.z - self._gamma @ self._sample.basis)
+
+    @property
+    def _standardised(self) -> Floats:
+        e = self._e
+        if self._spread:
+            return e / self._spread
+        return np.where(np.abs(e) < 100 * self._sample.negligible, 0, np.copysign(np.inf, e))
+
+    @property
+    def _points(self) -> Floats:
+        return self._sample.design.unweighted(self._sample.basis)
+
+    def _observed_shocks(self) -> Floats:
+        if not self._spread:
+            raise ValueError(f"There are no standardised residuals. {self.problem}")
+        return self._standardised
+
+    def _locate(self, X: Data) -> tuple[Floats, Labels]:
+        table = self._sample.coding.read(X)
+        table.refuse(np.abs(table.values) > 1e100, "it must be finite.")
+        return self._sample.design.locate(table.values), table.labels
+
+    def _line(self, points: Floats) -> Floats:
+        return np.asarray(self._sample.shift + self._sample.unit * (self._gamma @ points))
+
+    def _by_row(self, values: Floats, name: str) -> Data:
+        return self._sample.labels.series(spread(values, self._sample.used), name, copy=False)
+
+    def _critical(self, level: float) -> float:
+        return float(special.quantile(np.array((1 + as_share("level", level)) / 2), self._freedom))
+
+    def _warned(self) -> Self:
+        warn_unconverged(self.problem)
+        return self
+
+    def _tables(self) -> list[str]:
+        errors, pvalues = self.std_errors, self.pvalues
+        rows = [["", "estimate", f"std. error ({self.cov_type})", "p-value"]]
+        for name, value in self.params.items():
+            pvalue = show_number(pvalues[name], ".4f") if name in pvalues else ""
+            rows.append([name, show_number(value), show_number(errors[name], ".3g"), pvalue])
+        return [show_table(rows)]
+
+
+class RegressionFits(Fits[RegressionFit]):
+    """The fits of several responses, in column order. `fits[name]` and `fits[position]` work."""
+
+    @property
+    def coef(self) -> Floats:
+        """A row for each response."""
+        return np.array([fit.coef for fit in self])
+
+    def predict(self, X: Data = None) -> Data:
+        """A column for each response."""
+        columns = [np.asarray(fit.predict(X)) for fit in self]
+        labels = self[0]._sample.labels if X is None else self[0]._locate(X)[1]
+        return labels.frame(dict(zip(self.names, columns, strict=True)))
+
+    def summary(self) -> Summary:
+        """A row for each response: its parameters, with their standard errors."""
+        rows = [["", *next(iter(self)).params]]
+        for name, fit in zip(self.names, self, strict=True):
+            rows.append([self._row_label(name), *map(show_estimate(fit), fit.params)])
+        return Summary(show_table(rows))
+
+
+def show_estimate(fit: Fit) -> Any:
+    """A function from a parameter's name to its estimate and error, as text."""
+    params, errors = fit.params, fit.std_errors
+    return lambda name: f"{params[name]:.5g} ({show_number(errors[name], '.3g')})"

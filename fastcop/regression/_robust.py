@@ -1,0 +1,289 @@
+"""M- and MM-estimates."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from fastcop._core import kernels
+from fastcop._core.errors import as_count, as_number, check_choice
+from fastcop._core.random import Streams
+from fastcop._core.types import Data, Floats, Missing, Seed
+from fastcop._stats.covariance import invert
+from fastcop._stats.influence import spread
+from fastcop.regression._fit import Errors, RegressionFit
+from fastcop.regression._sample import Inputs, Sample
+
+NORMS = {"huber": 1.345, "bisquare": 4.685}  # the tunings for 95% efficiency under the normal law
+_BISQUARE, _S_TUNING, _MM_TUNING = 1, 1.54764, 4.685061
+_OUTLYING = 2.5
+_SUBSETS, _SEARCHED_ROWS = 500, 2000
+
+
+class Rule(IntEnum):
+    """For the scale."""
+
+    MEDIAN = 0
+    FIXED = 1
+    M_SCALE = 2
+
+
+class Ending(IntEnum):
+    SETTLED = 0
+    EXACT = 1
+    RESTLESS = 2
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RobustFit(RegressionFit):
+    """An M-estimate. `scale` is the median absolute residual over 0.6745."""
+
+    norm: str
+    tuning: float
+
+    @property
+    def weights(self) -> Data:
+        """The robust weights, from 0 to 1."""
+        return self._by_row(self._weighed[0], "weights")
+
+    @property
+    def outliers(self) -> Data:
+        """The rows that lie over 2.5 scales from the fit, and so have the least weight."""
+        sizes = spread(np.abs(self._standardised), self._sample.used)
+        return self._sample.labels.series(sizes > _OUTLYING, "outliers")
+
+    @property
+    def bad_leverage(self) -> Data:
+        """The rows that are outlying in X and, by an MM-estimate, in y too."""
+        return self._sample.labels.series(
+            spread(self._levers, self._sample.used) > 0, "bad_leverage"
+        )
+
+    @cached_property
+    def _levers(self) -> Floats:
+        basis, resistant = self._sample.basis, self._resistant
+        weights = resistant._weighed[0]
+        inverse = np.linalg.pinv((basis * weights) @ basis.T / weights.sum(), hermitian=True)
+        distances = np.einsum("ij,ij->j", basis, inverse @ basis)
+        far = distances > len(basis) + 3 * math.sqrt(2 * len(basis))
+        return np.asarray(far & (np.abs(resistant._standardised) > 3), dtype=np.float64)
+
+    @cached_property
+    def _resistant(self) -> "RobustFit":
+        return _mm(self._sample, self._errors, Streams.spawned_from(0), _SUBSETS)
+
+    @property
+    def _weighed(self) -> Floats:
+        return _weigh(list(NORMS).index(self.norm), self._standardised / self.tuning)
+
+    @property
+    def _title(self) -> str:
+        return f"{self.norm.capitalize()} M-estimate"
+
+    def _covariance(self) -> Floats:
+        (weights, slopes, _), basis, n = self._weighed, self._sample.basis, self.nobs
+        psi = weights * self._e
+        if self.cov_type == "classical":  # Huber's, with his correction for small samples
+            if not (mean := slopes.mean()) > 0:
+                return np.full((len(basis), len(basis)), np.nan)
+            factor = (1 + len(basis) / n * slopes.var() / mean**2) / mean
+            return np.asarray(np.eye(len(basis)) * factor**2 * (psi @ psi) / (self._freedom * n))
+        bread = invert((basis * slopes) @ basis.T)
+        return np.asarray(bread @ self._errors.long_run(basis * psi) @ bread * n / self._freedom)
+
+    def _error_quantiles(self, shares: Floats) -> Floats:
+        return np.quantile(self._observed_shocks(), shares, method="weibull")
+
+    def _notes(self) -> list[str]:
+        notes = [f"Scale {self.scale:.5g}. {self._list(np.asarray(self.outliers), 'outliers')}"]
+        return [*notes, *self._leverage_notes(), *super()._notes()]
+
+    def _leverage_notes(self) -> list[str]:
+        if not self._levers.any():
+            return []
+        rows = self._list(np.asarray(self.bad_leverage), "bad leverage points")
+        return [f"{rows}\nThis estimator does not resist them: use regression.mm."]
+
+    def _list(self, flags: Any, what: str) -> str:
+        rows = np.flatnonzero(flags)
+        names = [self._sample.labels.name_row(row) for row in rows[:8].tolist()]
+        listed = f": {', '.join(names)}{', ...' * (len(rows) > 8)}" if names else "."
+        return f"{what.capitalize()}, {len(rows):,} of {self.nobs:,}{listed}"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MMFit(RobustFit):
+    """`scale` is that of the S-estimate."""
+
+    _start: Floats  # the S-estimate's gamma
+
+    @property
+    def _resistant(self) -> RobustFit:
+        return self
+
+    @property
+    def _title(self) -> str:
+        return "MM-estimate"
+
+    def _leverage_notes(self) -> list[str]:
+        return []
+
+    def _covariance(self) -> Floats:
+        """Croux, Dhaene and Hoorelbeke's, which allows for the estimated scale."""
+        if self.cov_type == "classical":
+            return super()._covariance()
+        (weights, slopes, _), basis, r = self._weighed, self._sample.basis, self._standardised
+        first = (self._sample.z - self._start @ basis) / (self._spread * _S_TUNING)
+        first_weights, _, losses = _weigh(_BISQUARE, first)
+        bread = self._spread * invert((basis * slopes) @ basis.T)
+        by_scale = basis @ (slopes * r) / (6 * first_weights @ first**2)
+        scores = basis * (weights * r) - np.outer(by_scale, losses - 0.5)
+        # The losses' mean is (n - p) / 2n, so their variance about 1/2 needs this much less.
+        excess = np.outer(by_scale, by_scale) * (0.5 * self.nobs - losses.sum())
+        return np.asarray(bread @ (self._errors.long_run(scores) - excess) @ bread)
+
+
+def robust(
+    y: Data,
+    X: Data = None,
+    norm: Literal["huber", "bisquare"] = "huber",
+    tuning: float | None = None,
+    *,
+    weights: Data = None,
+    intercept: bool = True,
+    cov_type: str = "classical",
+    lags: int | None = None,
+    missing: Missing = "raise",
+) -> Any:
+    """An M-estimate from the OLS start. It resists outliers in y, but not in X: see `mm`.
+
+    Parameters
+    ----------
+    norm : {"huber", "bisquare"}
+    tuning : float, optional
+        In scales: 1.345 and 4.685 by default, for 95% efficiency under the normal law.
+    weights : series, optional
+        Prior weights, as inverse variances.
+    cov_type : {"classical", "sandwich", "hac"}
+        Huber's errors; or errors that hold under heteroscedasticity; or autocorrelation too.
+    y, X, intercept, lags, missing
+        As in `ols`.
+
+    Examples
+    --------
+    >>> robust([1.1, 1.9, 3.2, 40, 4.9, 6.1], range(6), norm="bisquare").weights.round(1)[3]
+    np.float64(0.0)
+    """
+    check_choice("norm", norm, NORMS)
+    errors = Errors.of(cov_type, lags, ("classical", "sandwich", "hac"))
+    tuning = NORMS[norm] if tuning is None else as_number("tuning", tuning)
+    if not 0.01 <= tuning <= 1e6:
+        raise ValueError(f"tuning is {tuning:g}, but it must be from 0.01 to 1e6.")
+
+    def fit(sample: Sample) -> RobustFit:
+        gamma, scale, problem = m_estimate(sample, list(NORMS).index(norm), tuning)
+        return RobustFit._of(
+            sample, gamma, scale, errors, problem=problem, norm=norm, tuning=tuning
+        )
+
+    return Inputs.read(y, X, weights, intercept, missing).fit_each(fit)
+
+
+def mm(
+    y: Data,
+    X: Data = None,
+    *,
+    rng: Seed = 0,
+    subsets: int = _SUBSETS,
+    weights: Data = None,
+    intercept: bool = True,
+    cov_type: str = "sandwich",
+    lags: int | None = None,
+    missing: Missing = "raise",
+) -> Any:
+    """Yohai's MM-estimate, which resists nearly half the rows' being wrong, in X too.
+
+    It is the bisquare estimate from an S-estimate, at that one's scale. See `robust`.
+
+    Parameters
+    ----------
+    subsets : int
+        How many planes through random rows the S-estimate starts from.
+    """
+    errors = Errors.of(cov_type, lags, ("sandwich", "classical", "hac"))
+    streams, subsets = Streams.spawned_from(rng), as_count("subsets", subsets, 1, 10**6)
+    inputs = Inputs.read(y, X, weights, intercept, missing)
+    return inputs.fit_each(lambda sample: _mm(sample, errors, streams, subsets))
+
+
+def m_estimate(
+    sample: Sample,
+    norm: int,
+    tuning: float,
+    start: Floats | None = None,
+    rule: Rule = Rule.MEDIAN,
+    scale: float = 0.0,
+) -> tuple[Floats, float, str | None]:
+    """gamma, the scale and any problem. The scale is 0 if most rows are fitted exactly."""
+    gamma = sample.least_squares() if start is None else start.copy()
+    data = sample.basis, sample.z, sample.negligible
+    scale, ending = kernels.regression.reweight(*data, norm, tuning, rule, gamma, scale)
+    if ending == Ending.SETTLED:
+        return gamma, scale, None
+    if (exact := exact_fit(sample, gamma)) is not None:
+        return exact, 0.0, None
+    return gamma, scale, f"The reweighting of {sample.subject} did not settle."
+
+
+def exact_fit(sample: Sample, gamma: Floats) -> Floats | None:
+    """The plane that holds over half of the rows, if gamma is close to one."""
+    basis, z = sample.basis, sample.z
+    for _ in range(3):
+        e = z - gamma @ basis
+        near = np.abs(e) <= max(np.quantile(np.abs(e), 0.5, method="higher"), sample.negligible)
+        gamma = gamma + np.linalg.lstsq(basis[:, near].T, e[near], rcond=1e-8)[0]
+    exact = np.count_nonzero(np.abs(z - gamma @ basis) <= 10 * sample.negligible)
+    return gamma if 2 * exact > len(z) else None
+
+
+def _mm(sample: Sample, errors: Errors, streams: Streams, subsets: int) -> MMFit:
+    start, scale, problem = _s_estimate(sample, streams.at(), subsets)
+    gamma = start
+    if scale:
+        gamma, scale, last = m_estimate(sample, _BISQUARE, _MM_TUNING, start, Rule.FIXED, scale)
+        problem = problem or last
+    fields = {"norm": "bisquare", "tuning": _MM_TUNING, "_start": start}
+    return MMFit._of(sample, gamma, scale, errors, problem=problem, **fields)  # type: ignore[arg-type]
+
+
+def _s_estimate(sample: Sample, rng: Any, subsets: int) -> tuple[Floats, float, str | None]:
+    """By Salibian-Barrera and Yohai's search. With many rows, it searches among some of them."""
+    basis, z, (size, n) = sample.basis, sample.z, sample.basis.shape
+    if n > (most := max(_SEARCHED_ROWS, 20 * size)):
+        rows = rng.choice(n, most, replace=False)
+        # A rare dummy needs some of its rows, and those have the most leverage in what is missed.
+        spans, axes = np.linalg.eigh(basis[:, rows] @ basis[:, rows].T / most)
+        for axis in axes.T[spans < 1e-3]:
+            rows = np.union1d(rows, np.argsort(-np.abs(axis @ basis))[:5])
+        while (missed := np.linalg.eigh(basis[:, rows] @ basis[:, rows].T))[0][0] < 1e-6:
+            rows = np.append(rows, np.abs(missed[1][:, 0] @ basis).argmax())
+        basis, z, n = basis[:, rows].copy(order="C"), z[rows], len(rows)
+    order = rng.permuted(np.tile(np.arange(n), (subsets // (n // size) + 1, 1)), axis=1).ravel()
+    starts, scales = np.empty((subsets, size)), np.empty(subsets)
+    kernels.regression.try_subsets(basis, z, sample.negligible, _S_TUNING, order, starts, scales)
+    best = [i for i in np.argsort(scales)[: 5 if n == len(sample.z) else 2] if scales[i] < math.inf]
+    found = [
+        m_estimate(sample, _BISQUARE, _S_TUNING, starts[i], Rule.M_SCALE, scales[i]) for i in best
+    ]
+    return min(
+        found or [m_estimate(sample, _BISQUARE, _S_TUNING, rule=Rule.M_SCALE)], key=lambda f: f[1]
+    )
+
+
+def _weigh(norm: int, r: Floats) -> Floats:
+    rows = np.empty((3, len(r)))
+    kernels.regression.weigh(norm, r, rows)
+    return rows

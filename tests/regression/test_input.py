@@ -1,0 +1,138 @@
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastcop import regression as reg
+from tests.regression.data import ESTIMATORS, simulated
+
+Y, X = simulated(60)
+GROUP = np.array(["18-25", "26-40", "over 40"])[np.arange(60) % 3]
+FLAG = np.arange(60) % 4 == 0
+DAYS = pd.bdate_range("2020-01-01", periods=60)
+FRAME = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "group": GROUP, "flag": FLAG})
+CLEAN = reg.ols(Y, np.column_stack([X, GROUP == "26-40", GROUP == "over 40", FLAG]))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        FRAME,
+        FRAME.astype(object),
+        FRAME.convert_dtypes(),
+        FRAME.astype({"group": "category"}),
+        FRAME.assign(day=DAYS[::-1]),
+        FRAME.assign(day=DAYS.strftime("%Y-%m-%d")),
+        FRAME.to_dict("list"),
+        pl.DataFrame(FRAME.to_dict("list")),
+        pl.DataFrame(FRAME.to_dict("list")).with_columns(
+            pl.col("group").cast(pl.Categorical), day=dt.date(2020, 1, 1)
+        ),
+    ],
+)
+def test_frames_as_users_have_them(frame):
+    fit = reg.ols(Y, frame)
+    assert fit.coef_names == ("intercept", "a", "b", "group[26-40]", "group[over 40]", "flag")
+    assert_allclose(fit.coef, CLEAN.coef)
+    assert_allclose(fit.predict(frame), CLEAN.fitted)
+    assert_allclose(fit.resid, CLEAN.resid)
+    assert_allclose(
+        fit.interval(frame)[["lower", "upper"]]
+        if hasattr(frame, "columns")
+        else fit.interval(frame),
+        CLEAN.interval(),
+    )
+
+
+def test_new_rows_are_matched_by_name():
+    fit = reg.ols(Y, FRAME)
+    shuffled = FRAME.assign(other=1).iloc[[5, 2], ::-1]
+    assert_allclose(fit.predict(shuffled), CLEAN.fitted[[5, 2]])
+    assert list(fit.predict(shuffled).index) == [5, 2]
+    assert_allclose(fit.predict(FRAME.iloc[7]), CLEAN.fitted[7])
+    assert len(fit.predict(FRAME.iloc[:0])) == 0
+    with pytest.raises(ValueError, match="no value for 'b'"):
+        fit.predict(FRAME.drop(columns="b"))
+    with pytest.raises(ValueError, match=r"X\['group'\] is 'child' in row 0"):
+        fit.predict(FRAME.assign(group="child"))
+
+
+def test_a_constant_column_serves_as_the_intercept():
+    fit, plain = (
+        reg.robust(Y, np.column_stack([X[:, 0], np.full(60, 2), X[:, 1]])),
+        reg.robust(Y, X),
+    )
+    assert_allclose(fit.coef, plain.coef[[1, 0, 2]] / [1, 2, 1])
+    assert_allclose(fit.predict([0.3, 2, 0.4]), plain.predict([0.3, 0.4]))
+
+
+def test_dropped_rows_are_counted_and_keep_their_place():
+    y, frame = pd.Series(Y, DAYS), FRAME.set_index(DAYS)
+    y.iloc[0], frame.iloc[9, 2] = np.nan, None
+    fit = reg.robust(y, frame, missing="drop", weights=1.0 * (np.arange(60) != 20))
+    kept = np.delete(np.arange(60), [0, 9, 20])
+    assert (fit.nobs, fit.dropped) == (57, 3)
+    assert_allclose(fit.resid.dropna(), reg.robust(y.iloc[kept], frame.iloc[kept]).resid)
+    assert_array_equal(fit.resid.index, DAYS)
+
+
+def test_each_of_many_responses_keeps_its_own_rows(stocks):
+    returns, market = stocks.iloc[:300, :4].copy(), stocks.iloc[:300].mean(axis=1)
+    returns.iloc[:100, 1] = np.nan
+    fits = reg.ols(returns, market, missing="drop")
+    assert [fit.nobs for fit in fits] == [300, 200, 300, 300]
+    assert_allclose(fits.coef[1], np.polyfit(market[100:], returns.iloc[100:, 1], 1)[::-1])
+    assert list(fits.predict(market)) == list(returns)
+    assert "AMD" in fits.summary()
+
+
+def test_a_column_named_like_a_parameter_keeps_its_name():
+    fit = reg.elliptical(Y, {"nu": X[:, 0], "scale": X[:, 1]})
+    assert list(fit.params) == ["intercept", "nu", "scale", "scale_", "nu_"]
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize(
+    ("y", "x", "message"),
+    [
+        (Y[1:], X, "y has 59 rows, but X has 60"),
+        (pd.Series(Y)[::-1], FRAME, "different indexes: row 0 is 59 in one and 0"),
+        (pd.Series(Y, DAYS), FRAME.set_index(DAYS + pd.Timedelta(days=1)), "different indexes"),
+        (np.r_[np.nan, Y[1:]], X, "y is nan in row 0.*missing='drop'"),
+        (Y, FRAME.assign(b=np.r_[X[:-1, 1], np.inf]), r"X\['b'\] is inf in row 59"),
+        (Y, FRAME.assign(c=X[:, 0]), "collinear columns 'a', 'c'"),
+        (Y, FRAME.assign(c=X @ [1, 2] + 5 + 1e-9 * Y), "collinear columns 'a', 'b', 'c'"),
+        (Y, FRAME.assign(c=0), r"X\['c'\] is constant"),
+        (Y, FRAME.assign(id=[f"id{i}" for i in range(60)]), "60 categories in 60 rows"),
+        (Y[:3], X[:3], "3 complete rows, too few for 3"),
+        ([], [], "0 complete rows"),
+    ],
+)
+def test_unusable_data_are_refused_with_the_place(name, y, x, message):
+    with pytest.raises(ValueError, match=message):
+        ESTIMATORS[name](y, x)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: reg.log_linear([1, 2, 0, 4], [1, 2, 3, 5]), "y is 0 in row 2"),
+        (lambda: reg.wls(Y, X, -np.ones(60)), "weights is -1 in row 0"),
+        (lambda: reg.wls(Y, X, np.ones(60)).interval(X), "needs the new rows' weights"),
+        (lambda: reg.ols(Y, X, lags=3), "only cov_type='hac'"),
+        (lambda: reg.robust(Y, X, "hampel"), "norm is 'hampel'"),
+        (lambda: reg.quantile(Y, X, 50), "q is 50"),
+        (lambda: reg.quantile(Y, X).interval(), "no prediction interval"),
+        (lambda: reg.elliptical(Y, X, "cauchy", nu=3), "has no shape"),
+        (lambda: reg.elliptical(Y, X, nu=-1), "nu is -1"),
+        (lambda: reg.rolling(Y, X, 3), "at least 4"),
+        (lambda: reg.robust(Y, X).local_influence(), "no likelihood"),
+        (lambda: reg.ols(Y, X).local_influence("regressor"), "must name a regressor"),
+    ],
+)
+def test_bad_requests_are_refused(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()
