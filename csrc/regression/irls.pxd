@@ -111,7 +111,9 @@ cdef inline double median_scale(Irls* fit, double last, double moved) noexcept n
     return median / quartile
 
 
-cdef inline int reweight(Irls* fit, int rule, int steps, double* coef, double* scale) except -1 nogil:
+cdef inline int reweight(
+    Irls* fit, int rule, int steps, double* coef, double* scale
+) except -1 nogil:
     """Move the coefficients and the scale, leave their residuals in e, and return an Ending."""
     cdef Py_ssize_t size = fit.design.size, j
     cdef double moved = INFINITY, length

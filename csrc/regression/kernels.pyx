@@ -3,13 +3,14 @@
 from libc.math cimport INFINITY
 from libcpp.vector cimport vector
 
+cimport regression.basis as basis_of
 cimport regression.irls as irls
 cimport regression.norms as norms
 from regression.design cimport Design
 from regression.scale cimport m_scale, total_loss
 from regression.simplex cimport Crossing, Simplex, descend
 from regression.subsets cimport plane_through
-from simd.memory cimport aligned_doubles
+from simd.memory cimport aligned_doubles, aligned_vecs
 from simd.vec cimport LANES, Vec, padded, vecs_in
 
 
@@ -18,6 +19,57 @@ cdef Design as_design(const double[:, ::1] basis, const double[::1] y) noexcept:
     design.basis, design.y = &basis[0, 0], &y[0]
     design.size, design.n = basis.shape[0], basis.shape[1]
     return design
+
+
+cdef const double* first_of(const double[::1] values) noexcept:
+    if values is None:
+        return NULL
+    return &values[0]
+
+
+def describe(const double[:, ::1] values, const double[::1] weights, double[:, ::1] out):
+    """For each row of `values`, its least and greatest entry and its mean. `weights` may be None."""
+    cdef const double* by_case = first_of(weights)
+    cdef Py_ssize_t j
+    with nogil:
+        for j in range(values.shape[0]):
+            basis_of.measure(&values[j, 0], by_case, values.shape[1], &out[j, 0])
+
+
+def orthogonalise(
+    double[:, ::1] values,
+    const double[::1] centres,
+    const double[::1] sizes,
+    const double[::1] root_weights,
+    double least,
+    double[:, ::1] transform,
+):
+    """Turn the rows into transform @ (rows - centres), with each case times any root weight.
+
+    It takes Cholesky's factor of the cross products; twice, where once leaves more than rounding.
+    If the others leave under the share `least` of a row, it stops there and returns False.
+    """
+    cdef Py_ssize_t size = values.shape[0], n = values.shape[1], i, j
+    cdef const double* root = first_of(root_weights)
+    cdef vector[double] storage, factor = vector[double]((size + 1) * size)
+    cdef Vec* column = aligned_vecs(&storage, size)
+    cdef double left = 0, centre, inverse
+    with nogil:
+        for j in range(size):
+            centre, inverse = centres[j], 1 / sizes[j]
+            for i in range(n):
+                values[j, i] = (values[j, i] - centre) * inverse * (root[i] if root else 1)
+            for i in range(size):
+                transform[j, i] = inverse * (i == j)
+        for i in range(2):
+            basis_of.mean_products(&values[0, 0], size, n, factor.data())
+            left = basis_of.factorise(factor.data(), size, factor.data() + size * size)
+            if left >= least:
+                basis_of.divide_by(factor.data(), &values[0, 0], size, n, column)
+                basis_of.divide_by(factor.data(), &transform[0, 0], size, size, column)
+            if left < least or left > 0.01:
+                break
+    return left >= least
 
 
 def weigh(int norm, const double[::1] r, double[:, ::1] out):

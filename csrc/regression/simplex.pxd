@@ -39,7 +39,7 @@ cdef inline void set_side(Simplex* lp, Py_ssize_t row, double side) noexcept nog
 cdef inline Py_ssize_t steepest_edge(Simplex* lp, double* way, double* descent) noexcept nogil:
     """Or -1 at the optimum. In an orthogonal basis an edge's length is that of its coefficients."""
     cdef Py_ssize_t size = lp.design.size, best = -1, k, j
-    cdef double steepest = 0, pull, length, gain, steepness
+    cdef double rounding = 1e-11 * sqrt(lp.design.n), steepest = 0, pull, length, gain, steepness
     for k in range(size):
         pull = length = 0
         for j in range(size):
@@ -48,7 +48,7 @@ cdef inline Py_ssize_t steepest_edge(Simplex* lp, double* way, double* descent) 
         gain = fabs(pull)
         if lp.fitted[k] >= 0:
             gain -= 1 - lp.level if pull > 0 else lp.level
-        steepness = gain / sqrt(length) + (1e100 if lp.fitted[k] < 0 else -1e-11 * sqrt(lp.design.n))
+        steepness = 1e100 if lp.fitted[k] < 0 else gain / sqrt(length) - rounding
         if steepness > steepest:
             best, steepest, way[0], descent[0] = k, steepness, 1 if pull > 0 else -1, gain
     return best
@@ -134,7 +134,7 @@ cdef inline bint follow(Simplex* lp, Py_ssize_t edge, double way, double descent
 
 cdef inline int descend(Simplex* lp, const double* start) except -1 nogil:
     """1 at the optimum. The arrays must be zero."""
-    cdef Py_ssize_t size = lp.design.size, n = lp.design.n, i, j, edge
+    cdef Py_ssize_t size = lp.design.size, n = lp.design.n, i, j, edge, _step
     cdef double way = 0, descent = 0, spent = 0
     subtract_fit(&lp.design, lp.design.y, start, lp.e)
     for i in range(n):
@@ -144,7 +144,7 @@ cdef inline int descend(Simplex* lp, const double* start) except -1 nogil:
         for i in range(n):
             lp.pull[j] += lp.side[i] * entry(&lp.design, j, i)
     lp.last_step = 0.01
-    for i in range(10000 + 500 * size):
+    for _step in range(10000 + 500 * size):
         edge = steepest_edge(lp, &way, &descent)
         if edge < 0:
             return 1

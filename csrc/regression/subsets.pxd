@@ -1,6 +1,7 @@
 """Starts for an S-estimate: planes through a few rows."""
 
 from libc.math cimport fabs
+from libcpp.algorithm cimport swap
 
 from regression.design cimport Design, entry
 
@@ -31,7 +32,7 @@ cdef inline bint plane_through(
         miss, left = design.y[row], left - 1
         for j in range(size):
             miss -= coef[j] * entry(design, j, row)
-            free[best * size + j], free[left * size + j] = free[left * size + j], free[best * size + j]
+            swap(free[best * size + j], free[left * size + j])
         effect[best], effect[left] = effect[left], effect[best]
         for j in range(size):
             coef[j] += miss / effect[left] * free[left * size + j]

@@ -161,9 +161,9 @@ def differentiate(
     """Write the sums of the scores up to each day, and the Hessian.
 
     The rest serves perturbations. The recursion starts as it would for the `original` values;
-    `sharpness` is as in sweep.pxd; `by_residual` gets the residuals' adjoints, if one tape holds all.
+    `sharpness` is as in sweep.pxd; `by_residual` gets the adjoints of a series that fits one tape.
     """
-    cdef Py_ssize_t capacity = min(values.shape[0], EXACT_TAPE), i, j
+    cdef Py_ssize_t capacity = min(values.shape[0], EXACT_TAPE), days = scores.shape[0], i, j
     cdef Series series = as_series(&original[0], values.shape[0])
     cdef bint adjoints = by_residual is not None
     cdef Scratch scratch = Scratch()
@@ -185,8 +185,8 @@ def differentiate(
             for j in range(theta.shape[0]):
                 hessian[i, j] = point.hessian[i][j]
         if adjoints:
-            run_backward(&model, evaluation.sweep.theta, tape, scores.shape[0], Reg(scores.shape[0]))
-            for i in range(scores.shape[0]):
+            run_backward(&model, evaluation.sweep.theta, tape, days, Reg(days))
+            for i in range(days):
                 by_residual[i] = lanes_of(&tape.residual_adjoint[i])[0]
 
 

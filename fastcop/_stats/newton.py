@@ -3,6 +3,7 @@
 The compiled solver has a fixed capacity, which a regression can exceed.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -22,20 +23,21 @@ class Summit(NamedTuple):
 
 def maximize(objective: Objective, x: Floats, lower: Floats, upper: Floats) -> Summit:
     """The parameters should be on scales where a step of 1 is a long one."""
-    x = np.clip(x, lower, upper)
+    x = np.minimum(np.maximum(x, lower), upper)
     value, gradient, hessian = objective(x)
     for _ in range(300):
-        if not np.isfinite(value + hessian.sum()):
+        if not math.isfinite(value + hessian.sum()):
             break
-        free = x != np.where(gradient > 0, upper, lower)
-        step = _step(gradient, hessian, free)
-        if (blocked := free & (x == np.where(step > 0, upper, lower))).any():
-            step = _step(gradient, hessian, free & ~blocked)
-        if (promise := float(gradient @ step)) < 1e-7 and np.abs(step).max() < 1e-3:
-            return Summit(np.clip(x + step, lower, upper), value + promise / 2, True)
-        step /= max(1, np.abs(step).max() / 2)
+        if np.count_nonzero((x == lower) | (x == upper)):
+            step = _step_along_bounds(gradient, hessian, x == lower, x == upper)
+        else:
+            step = _step(gradient, hessian)
+        promise, longest = float(gradient @ step), max(map(abs, step.tolist()))
+        if promise < 1e-7 and longest < 1e-3:
+            return Summit(np.minimum(np.maximum(x + step, lower), upper), value + promise / 2, True)
+        step /= max(1, longest / 2)
         for _ in range(30):
-            trial = np.clip(x + step, lower, upper)
+            trial = np.minimum(np.maximum(x + step, lower), upper)
             found = objective(trial)
             if found[0] > value:
                 break
@@ -46,11 +48,25 @@ def maximize(objective: Objective, x: Floats, lower: Floats, upper: Floats) -> S
     return Summit(x, value, False)
 
 
-def _step(gradient: Floats, hessian: Floats, free: NDArray[np.bool_]) -> Floats:
-    """Where the likelihood curves upward, it climbs as if that curved down."""
-    step = np.zeros(len(gradient))
-    block = hessian if free.all() else hessian[np.ix_(free, free)]
-    unit = 1 / np.sqrt(np.abs(block.diagonal()) + 1e-9)
-    curvatures, axes = np.linalg.eigh(block * unit * unit[:, None])
-    step[free] = unit * (axes @ ((unit * gradient[free]) @ axes / (np.abs(curvatures) + 1e-11)))
+def _step_along_bounds(
+    gradient: Floats, hessian: Floats, at_lower: NDArray[np.bool_], at_upper: NDArray[np.bool_]
+) -> Floats:
+    """Hold what the gradient pushes outward, and then what the step does too."""
+    step, held = gradient, np.zeros(len(gradient), np.bool_)
+    for _ in range(2):
+        held |= (at_upper & (step > 0)) | (at_lower & (step < 0))
+        step = np.zeros(len(gradient))
+        step[~held] = _step(gradient[~held], hessian[np.ix_(~held, ~held)])
     return step
+
+
+def _step(gradient: Floats, hessian: Floats) -> Floats:
+    """Where the likelihood curves upward, it climbs as if that curved down."""
+    from scipy.linalg.lapack import dposv
+
+    _, step, failed = dposv(-hessian, gradient)
+    if failed:
+        unit = 1 / np.sqrt(np.abs(hessian.diagonal()) + 1e-9)
+        curvatures, axes = np.linalg.eigh(hessian * unit * unit[:, None])
+        step = unit * (axes @ ((unit * gradient) @ axes / (np.abs(curvatures) + 1e-11)))
+    return np.asarray(step)

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -90,11 +90,30 @@ class Student(Generator):
         return self.shapes[0]
 
     def terms(self, u: Floats) -> tuple[Floats, Floats]:
+        nu, power = self.nu, -(self.nu + self.dim) / 2
+        return power * np.log1p(u * (1 / nu)) + self._peak, power / (nu + u)
+
+    def by_log_nu(self, u: Floats, total: float) -> tuple[float, float, Floats]:
+        """Two derivatives of the log-densities' sum, which is `total`; and one of each slope."""
+        from scipy.special import psi, zeta
+
+        nu, dim, n, half = self.nu, self.dim, len(u), (self.nu + self.dim) / 2
+        inverse = 1 / (nu + u)
+        share = u * inverse
+        shares, squares = float(share.sum()), float(share @ share)
+        by_peak = n * nu / 2 * float(psi(half) - psi(nu / 2))
+        by_power = nu / 2 * (total - n * self._peak) / half
+        first = by_peak - n * dim / 2 + by_power + half * shares
+        second = by_peak + n * nu * nu / 4 * float(zeta(2, half) - zeta(2, nu / 2)) + by_power
+        second += nu * shares - half * (shares - squares)
+        return first, second, nu / 2 * (dim * inverse - share) * inverse
+
+    @cached_property
+    def _peak(self) -> float:
         from scipy.special import betaln
 
-        nu, power = self.nu, -(self.nu + self.dim) / 2
-        peak = -float(betaln(nu / 2, self.dim / 2)) - self.dim / 2 * math.log(nu) - self._log_sphere
-        return power * np.log1p(u * (1 / nu)) + peak, power / (nu + u)
+        nu, dim = self.nu, self.dim
+        return -float(betaln(nu / 2, dim / 2)) - dim / 2 * math.log(nu) - self._log_sphere
 
     def bend(self, u: Floats, slope: Floats) -> Floats:
         return slope * slope * (2 / (self.nu + self.dim))
@@ -209,15 +228,15 @@ class Choice:
                 raise ValueError(f"{name} is {value:g}, but it must be {limits}.")
         return cls(family, checked)
 
-    @property
+    @cached_property
     def free(self) -> dict[str, Shape]:
         ranges = FAMILIES[self.family].ranges
         return {name: shape for name, shape in ranges.items() if name not in self.given}
 
-    @property
+    @cached_property
     def box(self) -> Floats:
         """Rows of starts, lower bounds and upper bounds."""
-        return np.log(np.reshape([shape[:3] for shape in self.free.values()], (-1, 3))).T
+        return np.log([[shape[row] for shape in self.free.values()] for row in range(3)])
 
     def shapes(self, logs: Floats) -> dict[str, float]:
         found = {**self.given, **dict(zip(self.free, map(math.exp, logs.tolist()), strict=True))}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastcop._core import kernels
 from fastcop._core.labels import Names, show_names
 from fastcop._core.types import Floats
 
@@ -23,6 +24,7 @@ class Design:
     level: float  # its value
     centre: Floats
     to_basis: Floats
+    to_coef: Floats  # takes coefficients of the basis to those of the regressors
     basis: Floats
     root_weights: Floats | None
 
@@ -33,47 +35,29 @@ class Design:
             raise ValueError("There are 0 complete rows.")
         rows = np.empty((width + 1, n))
         rows[0], rows[1:] = 1, X.T
-        low, high = rows.min(axis=1), rows.max(axis=1)
-        own = np.flatnonzero((low == high) & (low != 0))[1:2].tolist()
+        facts = np.empty((width + 1, 3))
+        kernels.regression.describe(rows, weights, facts)
+        own = [j for j, (low, high, _) in enumerate(facts.tolist()[1:]) if low == high != 0]
         added = intercept and not own
         if not added:
-            rows, low, high = rows[1:], low[1:], high[1:]
-        constant = 0 if added else own[0] - 1 if own else None
+            rows, facts = rows[1:], facts[1:]
+        constant = 0 if added else own[0] if own else None
         names = ("intercept",) * added + tuple(map(str, names))
         _check_size(n, names)
 
-        centre, root = np.zeros(len(rows)), None if weights is None else np.sqrt(weights)
-        if constant is not None:
-            centre = rows.mean(axis=1) if weights is None else rows @ weights / weights.sum()
-            centre = np.where(low == high, low, centre)
-            centre[constant] = 0
-            rows -= centre[:, None]
+        low, high, centre = facts.T.copy()
+        centre[slice(None) if constant is None else constant] = 0
         sizes = np.maximum(high - centre, centre - low)
-        if not sizes.all():
+        if np.count_nonzero(sizes) < len(sizes):
             how = "all zero" if constant is None else f"constant, as is {names[constant]!r}"
             raise ValueError(f"X[{names[sizes.argmin()]!r}] is {how}. Drop it.")
-        rows /= sizes[:, None]
-        if root is not None:
-            rows *= root
-        transform, basis = _orthogonalise(rows, names)
-        return cls(
-            names,
-            added,
-            constant,
-            float(low[constant or 0]),
-            centre,
-            transform / sizes,
-            basis,
-            root,
-        )
-
-    @property
-    def to_coef(self) -> Floats:
-        """The matrix that takes coefficients of the basis to those of the regressors."""
-        matrix = self.to_basis.T.copy()
-        if self.constant is not None:
-            matrix[self.constant] -= self.centre @ matrix / self.level
-        return matrix
+        root, to_basis = None if weights is None else np.sqrt(weights), np.empty(2 * sizes.shape)
+        if not kernels.regression.orthogonalise(rows, centre, sizes, root, _COLLINEAR, to_basis):
+            _refuse_collinear(rows, names)
+        to_coef, level = to_basis.T.copy(), float(low[constant or 0])
+        if constant is not None:
+            to_coef[constant] -= centre @ to_coef / level
+        return cls(names, added, constant, level, centre, to_basis, to_coef, rows, root)
 
     def locate(self, X: Floats) -> Floats:
         """New rows in the basis, without weights, as columns."""
@@ -94,22 +78,8 @@ def _check_size(n: int, names: tuple[str, ...]) -> None:
         raise ValueError(f"X gives two coefficients the name {repeated!r}. Rename a column.")
 
 
-def _orthogonalise(rows: Floats, names: tuple[str, ...]) -> tuple[Floats, Floats]:
-    """By Cholesky's factor of the cross products; twice, where once leaves more than rounding."""
-    products = rows @ rows.T / rows.shape[1]
-    try:
-        factor = np.linalg.cholesky(products)
-        left = float((factor.diagonal() ** 2 / products.diagonal()).min())
-    except np.linalg.LinAlgError:
-        left = 0
-    if left < _COLLINEAR:
-        sizes = np.sqrt(products.diagonal())
-        weights = np.abs(np.linalg.eigh(products / np.outer(sizes, sizes))[1][:, 0])
-        culprits = [names[j] for j in np.flatnonzero(weights > 1e-4 * weights.max())]
-        raise ValueError(f"X has the collinear columns {show_names(culprits)}. Drop one of them.")
-    transform = np.linalg.inv(factor)
-    basis = transform @ rows
-    if left < 0.01:
-        again = np.linalg.inv(np.linalg.cholesky(basis @ basis.T / rows.shape[1]))
-        transform, basis = again @ transform, np.matmul(again, basis, out=rows)
-    return transform, basis
+def _refuse_collinear(rows: Floats, names: tuple[str, ...]) -> None:
+    rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    parts = np.abs(np.linalg.eigh(rows @ rows.T)[1][:, 0])
+    culprits = [names[j] for j in np.flatnonzero(parts > 1e-4 * parts.max())]
+    raise ValueError(f"X has the collinear columns {show_names(culprits)}. Drop one of them.")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -51,10 +52,12 @@ class EllipticalFit(RegressionFit):
 
     @property
     def at_bounds(self) -> tuple[str, ...]:
-        held = (self._model.box[1:] == self._shapes).any(axis=0)
-        return tuple(name for name, on in zip(self._model.names, held, strict=True) if on)
+        parts = zip(
+            self._model.names, self._shapes.tolist(), self._model.box.T.tolist(), strict=True
+        )
+        return tuple(name for name, shape, box in parts if shape in box[1:])
 
-    @property
+    @cached_property
     def _law_params(self) -> dict[str, float]:
         values = self._model.values(self._shapes).tolist()
         return {"scale": self.scale, **dict(zip(self._model.names, values, strict=True))}
@@ -65,12 +68,12 @@ class EllipticalFit(RegressionFit):
 
     @property
     def _title(self) -> str:
-        return f"{'skew-' * self._model.skewed}{self._model.choice.title} errors".capitalize()
+        return f"{'skew-' * self._model.skewed}{self._model.choice.title} errors"
 
     def _covariance(self) -> Floats:
-        units = np.concatenate([np.full(len(self._gamma), self._spread), [self.scale]])
-        slant, others = np.split(self._shapes, [int(self._model.skewed)])
-        units = np.concatenate([units, np.cosh(slant), np.exp(others)])
+        units = [self._spread] * len(self._gamma) + [self.scale]
+        for name, shape in zip(self._model.names, self._shapes.tolist(), strict=True):
+            units.append(math.cosh(shape) if name == "alpha" else math.exp(shape))
         return np.asarray(self._theta_covariance() * np.outer(units, units))
 
     def _theta_covariance(self) -> Floats:
@@ -228,7 +231,7 @@ def as_fit(
             f"The likelihood of {sample.subject} has no maximum that the optimiser could find. "
             "With few rows or many ties, give the shapes, or use a lighter tail."
         )
-    model = replace(model, floor=model.choice.floors[-1])
+    model = ErrorModel(model.choice, model.skewed, model.penalised, model.choice.floors[-1])
     loglik = peak.value + model.penalty(peak.shapes)
     fields |= {"_model": model, "_shapes": peak.shapes}
     return kind._of(sample, peak.gamma, peak.spread, errors, loglik, problem, **fields)

@@ -285,7 +285,7 @@ class RegressionFit(Fit):
 
     @cached_property
     def _full_covariance(self) -> Floats:
-        size = len(self.params)
+        size = len(self._gamma) + len(self._law_params)
         return self._covariance() if self.converged else np.full((size, size), np.nan)
 
     @property

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastcop._core.types import Floats
 from fastcop.distributions import _skewing
-from fastcop.distributions._generators import Choice, Generator
+from fastcop.distributions._generators import Choice, Generator, Student
 
 _STEP = 2e-4  # for differences in the shapes
 _MOST_SLANT = math.asinh(3 * _skewing.MOST_SLANT)
@@ -43,13 +43,16 @@ class ErrorModel:
     def generator(self, shapes: Floats) -> Generator:
         return self.choice.generator(1, shapes[self.skewed :], self.floor)
 
-    def terms(self, z: Floats, u: Floats, shapes: Floats, order: int) -> list[Floats]:
+    def terms(
+        self, z: Floats, u: Floats, shapes: Floats, order: int, generator: Generator | None = None
+    ) -> list[Floats]:
         """The log-density at z, whose square is u, and its derivatives by z up to `order`."""
-        generator = self.generator(shapes)
+        generator = generator or self.generator(shapes)
         value, slope = generator.terms(u)
-        terms = [value, 2 * z * slope]
+        twice = slope + slope
+        terms = [value, z * twice]
         if order == 2:
-            terms.append(2 * slope + 4 * u * generator.bend(u, slope))
+            terms.append(twice + 4 * u * generator.bend(u, slope))
         if self.skewed:
             factor, by_u = _skewing.stretch(generator, u)
             factor = math.sinh(shapes[0]) * factor
@@ -116,7 +119,8 @@ class Likelihood(NamedTuple):
 
         # z falls by these for each coefficient and for ln scale.
         moves = np.concatenate([basis * factor, z[None]])
-        values, slope, bend = model.terms(z, u, shapes, 2)
+        generator = model.generator(shapes)
+        values, slope, bend = model.terms(z, u, shapes, 2, generator)
         value, gradient, hessian = (
             total(values, shapes),
             np.empty(len(theta)),
@@ -126,6 +130,11 @@ class Likelihood(NamedTuple):
         gradient[line], hessian[line, line] = own, (moves * bend) @ moves.T
         hessian[size, line] -= own
         hessian[line, size] = hessian[size, line]
+
+        if model.names == ["nu"] and isinstance(generator, Student):  # it has closed forms
+            gradient[-1], hessian[-1, -1], by_nu = generator.by_log_nu(u, value)
+            hessian[-1, line] = hessian[line, -1] = -2 * (moves @ (z * by_nu))
+            return value, gradient, hessian
 
         def either_side(move: Floats) -> tuple[float, float, Floats]:
             above, below = (model.terms(z, u, shapes + x, 1) for x in (move, -move))

@@ -112,7 +112,7 @@ class Inputs:
 
     def design(self, used: NDArray[np.bool_]) -> Design:
         rows = slice(None) if used.all() else used
-        weights = None if self.weights is None else self.weights[rows]
+        weights = None if self.weights is None else self.weights[rows].copy()
         return Design.of(self.X.values[rows], self.regressor_names, self.intercept, weights)
 
     def sample(self, column: int, last: Sample | None = None) -> Sample:

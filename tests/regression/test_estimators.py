@@ -148,8 +148,8 @@ def test_no_general_optimiser_improves_an_elliptical_fit(family, shapes):
         ("cauchy", 5),
         ("logistic", 2.817697),
         ("contaminated_normal", 5.018902),
-    ]
-    + [("power_exponential", (5 / 0.75) ** (1 / 0.75))],
+        ("power_exponential", (5 / 0.75) ** (1 / 0.75)),
+    ],
 )
 def test_the_joint_model_rescales_least_squares(family, best):
     fit, plain = reg.elliptical(Y[:5], X[:5], family, "joint"), reg.ols(Y[:5], X[:5])
