@@ -1,6 +1,6 @@
 """M-estimates, by iteratively reweighted least squares and then Newton's method."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memset
 from libcpp.vector cimport vector
 
@@ -116,13 +116,16 @@ cdef inline int reweight(
 ) except -1 nogil:
     """Move the coefficients and the scale, leave their residuals in e, and return an Ending."""
     cdef Py_ssize_t size = fit.design.size, j
-    cdef double moved = INFINITY, length
+    cdef double moved = INFINITY, length, change
     cdef bint trusting = rule != M_SCALE, newton
     cdef int step
     for step in range(steps + 1):
         subtract_fit(&fit.design, fit.design.y, coef, fit.e)
         if rule == MEDIAN or scale[0] == 0:
-            scale[0] = median_scale(fit, scale[0], moved)
+            change = median_scale(fit, scale[0], moved) - scale[0]
+            if step > 100:  # the median can leap between two residuals for ever
+                change, moved = 0.3 * change, max(moved, fabs(change))
+            scale[0] += change
         if rule == M_SCALE and scale[0] > 0:
             scale[0] = m_scale(
                 fit.e, fit.design.n, fit.tuning, half_the_freedom(fit), scale[0], 1 + 3 * (step > 2)

@@ -28,7 +28,7 @@ cdef const double* first_of(const double[::1] values) noexcept:
 
 
 def describe(const double[:, ::1] values, const double[::1] weights, double[:, ::1] out):
-    """For each row of `values`, its least and greatest entry and its mean. `weights` may be None."""
+    """Each row's least and greatest entry, and its mean. `weights` may be None."""
     cdef const double* by_case = first_of(weights)
     cdef Py_ssize_t j
     with nogil:
@@ -49,7 +49,7 @@ def orthogonalise(
     It takes Cholesky's factor of the cross products; twice, where once leaves more than rounding.
     If the others leave under the share `least` of a row, it stops there and returns False.
     """
-    cdef Py_ssize_t size = values.shape[0], n = values.shape[1], i, j
+    cdef Py_ssize_t size = values.shape[0], n = values.shape[1], i, j, _round
     cdef const double* root = first_of(root_weights)
     cdef vector[double] storage, factor = vector[double]((size + 1) * size)
     cdef Vec* column = aligned_vecs(&storage, size)
@@ -61,7 +61,7 @@ def orthogonalise(
                 values[j, i] = (values[j, i] - centre) * inverse * (root[i] if root else 1)
             for i in range(size):
                 transform[j, i] = inverse * (i == j)
-        for i in range(2):
+        for _round in range(2):
             basis_of.mean_products(&values[0, 0], size, n, factor.data())
             left = basis_of.factorise(factor.data(), size, factor.data() + size * size)
             if left >= least:

@@ -128,7 +128,8 @@ class LocalInfluence:
         found = root(lambda at: gradient(at - 1), x + 1, tol=1e-12)  # its steps are relative
         if not np.abs(found.fun).max() < 1e-5:
             raise ValueError(f"a is {a:g}, which is too far for the refit to follow the estimate.")
-        return 2 * (self._model.loglik(0 * x) - self._model.loglik((found.x - 1) @ self._whiten))
+        refit = self._model.loglik((found.x - 1) @ self._whiten)
+        return 2 * float(self._model.loglik(0 * x) - refit)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Each case's curvature, with the most influential named."""

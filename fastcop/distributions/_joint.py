@@ -48,13 +48,10 @@ class Joint:
 
     @classmethod
     def from_least_squares(cls, y: Floats, basis: Floats, choice: Choice) -> Self:
-        """Raises LinAlgError if the residuals are collinear."""
         coef = y @ basis.T / y.shape[1]
         e = y - coef @ basis
         units = np.abs(e).max(axis=1, keepdims=True) + 1e-300
         factor = np.linalg.cholesky((e / units) @ (e / units).T / y.shape[1])
-        if (factor.diagonal() < 3e-7 * np.linalg.norm(factor, axis=1)).any():
-            raise np.linalg.LinAlgError
         root = np.tril(np.linalg.inv(factor)) / units.T
         return cls(y, basis, choice, Parts(coef, root, np.empty(0), choice.box[0]))
 

@@ -53,7 +53,7 @@ class Distribution:
             row = row.aligned(names, dim)
             row.refuse(~np.isfinite(row.values), "it must be finite.")
             if len(row) != 1:
-                raise ValueError(f"{what} has {len(row)} rows, but it must be one vector.")
+                raise ValueError(f"{what} must be one vector, as long as scatter is wide: {dim}.")
             names = names or row.labels.names
             vectors.append(row.values[0].copy())
         values = np.eye(dim) if scatter is None else matrix.values.copy()
@@ -61,12 +61,10 @@ class Distribution:
         if alpha is not None:
             slant = factor.T @ (vectors[1] / np.sqrt(values.diagonal()))
             self.__dict__["alpha"] = vectors[1]
-        for array in (*vectors, values):
-            array.flags.writeable = False
         shapes = FrozenDict(choice.shapes(choice.box[0]))
         choice = Choice(choice.family, shapes)
         self.__dict__.update(location=vectors[0], scatter=values, shapes=shapes, names=names)
-        self.__dict__.update(_choice=choice, _factor=factor, _slant=slant)
+        self.__setstate__(self.__dict__ | {"_choice": choice, "_factor": factor, "_slant": slant})
 
     @property
     def dim(self) -> int:
@@ -101,6 +99,12 @@ class Distribution:
             w = _skewing.stretch(generator, u)[0] * (z @ self._slant)
             z[2 * rng.random(n) > np.exp(_skewing.log_tilt(generator, w)[0])] *= -1
         return np.asarray(z @ self._factor.T + self.location)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        for value in state.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A distribution cannot be changed. Make a new one.")

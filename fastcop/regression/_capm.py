@@ -26,6 +26,7 @@ from fastcop.distributions._joint import Joint
 from fastcop.regression._design import Design
 from fastcop.regression._fit import show_estimate
 from fastcop.regression._perturbed import regressor, regressor_index
+from fastcop.regression._regressors import Coding
 from fastcop.regression._sample import Inputs
 
 
@@ -113,7 +114,7 @@ class CAPMFit(Fit):
             for j, name in enumerate(self.names):
                 by_y[j] = read_size(size, joint.y[j].std(ddof=1)) * (column in (None, name))
         elif scheme == "regressor":
-            j = regressor_index(design, column)
+            j = regressor_index(design, Coding(0), column)
             by_basis = design.to_basis[:, j] * read_size(size, regressor(design, j).std(ddof=1))
         model = _PerturbedPeriods(scheme, joint, by_y, by_basis)
         return LocalInfluence.of(model, self._used, self._table.labels)

@@ -30,13 +30,14 @@ def compare(*fits: RegressionFit, **named: RegressionFit) -> Summary:
             raise TypeError(f"compare takes fits of one response each, not {fit!r}.")
     coefficients = dict.fromkeys(name for fit in every for name in fit.coef_names)
     names = coefficients | dict.fromkeys(name for fit in every for name in fit.params)
+    scale = "scale_" if "scale" in coefficients else "scale"
     columns = [
-        {"scale": show_number(fit.scale)}
+        {scale: show_number(fit.scale)}
         | dict(zip(fit.params, map(show_estimate(fit), fit.params), strict=True))
         for fit in every
     ]
     rows = [["", *(fit._title for fit in fits), *named]]
-    rows += [[name, *(each.get(name, "") for each in columns)] for name in names | {"scale": None}]
+    rows += [[name, *(each.get(name, "") for each in columns)] for name in names | {scale: None}]
     rows.append(["std. errors", *(fit.cov_type for fit in every)])
     rows.append(["observations", *(f"{fit.nobs:,}" for fit in every)])
     notes = [

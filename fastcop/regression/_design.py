@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastcop._core import kernels
 from fastcop._core.labels import Names, show_names
@@ -58,6 +59,15 @@ class Design:
         if constant is not None:
             to_coef[constant] -= centre @ to_coef / level
         return cls(names, added, constant, level, centre, to_basis, to_coef, rows, root)
+
+    @property
+    def leverage(self) -> Floats:
+        return np.asarray(np.einsum("ij,ij->j", self.basis, self.basis) / self.basis.shape[1])
+
+    @property
+    def alone(self) -> NDArray[np.bool_]:
+        """The rows that are fitted whatever their y, as by a dummy of their own."""
+        return self.leverage > 1 - 1e-9
 
     def locate(self, X: Floats) -> Floats:
         """New rows in the basis, without weights, as columns."""

@@ -1,12 +1,13 @@
 """Regression with elliptical errors, by maximum likelihood."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from fastcop._core import special
 from fastcop._core.errors import check_choice
 from fastcop._core.results import FrozenDict
 from fastcop._core.types import Data, Floats, Missing
@@ -15,6 +16,7 @@ from fastcop._stats.influence import Perturbed, Scheme
 from fastcop._stats.newton import maximize
 from fastcop.distributions._generators import Choice, Generator
 from fastcop.regression._fit import Errors, RegressionFit
+from fastcop.regression._least_squares import least_squares
 from fastcop.regression._likelihood import ErrorModel, Likelihood
 from fastcop.regression._perturbed import Change, PerturbedCases, PerturbedJoint
 from fastcop.regression._robust import NORMS, exact_fit, m_estimate
@@ -71,7 +73,7 @@ class EllipticalFit(RegressionFit):
         return f"{'skew-' * self._model.skewed}{self._model.choice.title} errors"
 
     def _covariance(self) -> Floats:
-        units = [self._spread] * len(self._gamma) + [self.scale]
+        units = [self._spread] * len(self._gamma) + [1.0]
         for name, shape in zip(self._model.names, self._shapes.tolist(), strict=True):
             units.append(math.cosh(shape) if name == "alpha" else math.exp(shape))
         return np.asarray(self._theta_covariance() * np.outer(units, units))
@@ -87,7 +89,7 @@ class EllipticalFit(RegressionFit):
                 information[:size, :size] = scores[:size] @ scores[:size].T
         matrix = invert(information)
         if self.cov_type != "classical":
-            matrix = matrix @ self._errors.long_run(scores) @ matrix
+            matrix = matrix @ self._long_run(scores) @ matrix
         return np.asarray(cases.free.T @ matrix @ cases.free)
 
     def _law_quantiles(self, shares: Floats) -> Floats:
@@ -95,6 +97,12 @@ class EllipticalFit(RegressionFit):
 
     def _perturbed(self, scheme: str, column: Any, size: float | None) -> Perturbed:
         likelihood = Likelihood(self._model, self._sample.basis, self._standardised)
+        cusp = scheme in ("response", "regressor") and self._model.generator(self._shapes).has_cusp
+        if cusp and np.abs(likelihood.e).min() < 1e-3:
+            raise ValueError(
+                "A residual lies on this density's cusp, where moving the data has no curvature. "
+                "Use the case_weight or scale scheme, or the t family."
+            )
         return PerturbedCases.of(self, likelihood, self._shapes, self._spread, scheme, column, size)
 
 
@@ -119,13 +127,21 @@ class JointFit(RegressionFit):
         return f"Joint {self._family} errors"
 
     def _covariance(self) -> Floats:
-        units = np.array([self._spread] * len(self._gamma) + [self.scale])
-        return np.diag(units**2 / self._perturbed("scale", None, None).information().diagonal())
+        """Given their length the errors are as normal ones are, so OLS's intervals are exact."""
+        own = (self._spread * self._typical) ** 2 / self.nobs
+        by_scale = self._perturbed("scale", None, None).information()[-1, -1]
+        return np.diag([own] * len(self._gamma) + [1 / by_scale])
 
     def _law_quantiles(self, shares: Floats) -> Floats:
-        """Given their length, the errors of any such law are as normal ones are."""
-        size = math.sqrt(np.sum(self._standardised**2) / self._freedom)
-        return size * super()._law_quantiles(shares)
+        return self._typical * special.quantile(shares)
+
+    def _error_quantiles(self, shares: Floats) -> Floats:
+        return self._typical * special.quantile(shares, self._freedom)
+
+    @property
+    def _typical(self) -> float:
+        """OLS's scale, over this one."""
+        return math.sqrt(np.sum(self._standardised**2) / self._freedom)
 
     def _perturbed(self, scheme: str, column: Any, size: float | None) -> Perturbed:
         if scheme == "case_weight":
@@ -187,7 +203,9 @@ def symmetric_peak(sample: Sample, choice: Choice) -> Peak:
     gamma, spread = sample.least_squares(), 0.0
     if not light:
         gamma, spread, _ = m_estimate(sample, 0, NORMS["huber"], gamma)
-    if not spread and (light or choice.family == "power_exponential"):
+    if spread == sample.negligible or (
+        not spread and (light or choice.family == "power_exponential")
+    ):
         spread = math.sqrt(np.mean((sample.z - gamma @ sample.basis) ** 2))
     peak = Peak(gamma, spread * (spread > sample.negligible), choice.box[0])
     for floor in choice.floors:
@@ -238,13 +256,12 @@ def as_fit(
 
 
 def _fit_joint(sample: Sample, choice: Choice, errors: Errors) -> JointFit:
-    gamma, n = sample.least_squares(), len(sample.z)
+    plain, n = least_squares(sample, errors), len(sample.z)
     choice = Choice(choice.family, choice.shapes(choice.box[0]))
-    generator = choice.generator(n, np.empty(0))
-    squares, best = np.sum((sample.z - gamma @ sample.basis) ** 2), generator.best_square()
-    spread, loglik = 0.0, math.inf
-    if squares > n * sample.negligible**2:
-        spread = math.sqrt(squares / best)
+    generator, gamma = choice.generator(n, np.empty(0)), plain._gamma
+    spread, loglik, best = 0.0, math.inf, generator.best_square()
+    if plain.converged:
+        spread = plain._spread * math.sqrt(plain._freedom / best)
         loglik = float(generator.terms(np.array([best]))[0][0]) - n * math.log(spread)
     fields = {"shapes": FrozenDict(choice.given), "_generator": generator, "_family": choice.title}
     return JointFit._of(sample, gamma, spread, errors, loglik, **fields)  # type: ignore[arg-type]

@@ -208,6 +208,8 @@ class RegressionFit(Fit):
         size : float, optional
             The change of y or x for a unit shift. By default, that column's standard deviation.
         """
+        if scheme is None and (column is not None or size is not None):
+            raise ValueError("column and size need the scheme 'response' or 'regressor'.")
         scheme = self._usual_scheme if scheme is None else scheme
         check_choice("scheme", scheme, SCHEMES)
         if not self.converged:
@@ -231,7 +233,7 @@ class RegressionFit(Fit):
 
     @abstractmethod
     def _covariance(self) -> Floats:
-        """Of gamma, and then of `_law_params` in their own units."""
+        """Of gamma, and then of `_law_params`, with the scale's logarithm for the scale."""
 
     @property
     def _law_params(self) -> dict[str, float]:
@@ -297,12 +299,18 @@ class RegressionFit(Fit):
         return np.array(list(self.std_errors.values())[: len(self._gamma)])
 
     def _compute_std_errors(self) -> Floats:
-        matrix = self._sample.design.to_coef * self._sample.unit
-        sizes = np.abs(matrix).max(axis=1)  # so that no square overflows
-        matrix /= sizes[:, None]
-        own = sizes * np.sqrt(np.abs(((matrix @ self._coef_covariance) * matrix).sum(axis=1)))
+        own = self._sample.std_errors(self._coef_covariance)
         others = np.sqrt(self._full_covariance.diagonal()[len(own) :])
+        others[:1] *= self.scale
         return np.concatenate([own, np.where(others > 0, others, np.nan)])
+
+    def _long_run(self, scores: Floats) -> Floats:
+        """A row that is alone shows nothing of its variance, so it gets the mean."""
+        basis, size = self._sample.basis, len(self._gamma)
+        if (alone := self._sample.design.alone).any():
+            usual = np.linalg.norm(scores[:size]) / np.linalg.norm(basis[:, ~alone])
+            scores[:size, alone] = basis[:, alone] * usual
+        return self._errors.long_run(scores)
 
     @property
     def _e(self) -> Floats:
@@ -359,9 +367,9 @@ class RegressionFits(Fits[RegressionFit]):
         """A row for each response."""
         return np.array([fit.coef for fit in self])
 
-    def predict(self, X: Data = None) -> Data:
+    def predict(self, X: Data = None, **options: Any) -> Data:
         """A column for each response."""
-        columns = [np.asarray(fit.predict(X)) for fit in self]
+        columns = [np.asarray(fit.predict(X, **options)) for fit in self]
         labels = self[0]._sample.labels if X is None else self[0]._locate(X)[1]
         return labels.frame(dict(zip(self.names, columns, strict=True)))
 

@@ -43,7 +43,7 @@ class LeastSquaresFit(RegressionFit):
     @property
     def leverage(self) -> Data:
         """The diagonal of the hat matrix."""
-        return self._by_row((self._sample.basis**2).sum(axis=0) / self.nobs, "leverage")
+        return self._by_row(self._sample.design.leverage, "leverage")
 
     @property
     def _free_count(self) -> int:
@@ -166,8 +166,10 @@ def wls(
         first = least_squares(sample, errors)
         if not first.converged:
             return first
-        squares = first._standardised**2
-        model = least_squares(on_these_rows(np.log(np.maximum(squares, 1e-12)), None), errors)
+        logs = np.log(np.maximum(first._standardised**2, 1e-12))
+        alone = sample.design.alone
+        logs[alone] = logs[~alone].mean()  # their residuals are 0 whatever their variance
+        model = least_squares(on_these_rows(logs, None), errors)
         given = spread(np.exp(-model._line(model._points)), sample.used)
         weighted = on_these_rows(sample.y, given)
         return least_squares(weighted, errors, _name="Feasible WLS", _variance_model=model)

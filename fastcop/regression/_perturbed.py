@@ -14,6 +14,7 @@ from fastcop.distributions._generators import Generator
 from fastcop.regression._design import Design
 from fastcop.regression._fit import RegressionFit
 from fastcop.regression._likelihood import Likelihood
+from fastcop.regression._regressors import Coding
 
 
 class Change(NamedTuple):
@@ -33,7 +34,7 @@ class Change(NamedTuple):
             return cls(read_size(size, sample.y.std(ddof=1)) / (sample.unit * spread), none, root)
         if scheme != "regressor":
             return cls(0.0, none, root)
-        j = regressor_index(design, column)
+        j = regressor_index(design, sample.coding, column)
         step = design.to_basis[:, j] * read_size(size, regressor(design, j).std(ddof=1))
         return cls(-float(fit._gamma @ step) / spread, step, root)
 
@@ -44,7 +45,10 @@ class Change(NamedTuple):
         ) if self.basis.any() else basis, e + self.e * shift
 
 
-def regressor_index(design: Design, column: Any) -> int:
+def regressor_index(design: Design, coding: Coding, column: Any) -> int:
+    given = coding.columns or ()
+    if isinstance(column, int | np.integer) and column not in given and 0 <= column < len(given):
+        column = str(given[column])
     names = design.names[design.added :]
     choices = [j for j in range(len(design.names)) if j != design.constant]
     if column is None and len(choices) == 1:

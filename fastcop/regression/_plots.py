@@ -35,7 +35,7 @@ def plot_residuals(fit: "RegressionFit", axes: Any, rng: Seed) -> Any:
         0.95,
         "Against the model's law" if fit._law_params else "Against the normal law",
     )
-    _scatter(fit, by_leverage, (sample.basis**2).sum(axis=0) / len(z), "By leverage", "Leverage")
+    _scatter(fit, by_leverage, sample.design.leverage, "By leverage", "Leverage")
     return axes
 
 

@@ -34,12 +34,14 @@ class QuantileFit(RegressionFit):
 
     def _covariance(self) -> Floats:
         basis, q, e = self._sample.basis, self.q, self._e
-        bread = invert((basis * self._densities()) @ basis.T)
+        bread = invert((basis * self._densities(self.cov_type == "nid")) @ basis.T)
+        if np.isnan(bread[0, 0]):  # the nearby lines coincide, for ties or for a rare dummy
+            bread = invert((basis * self._densities(False)) @ basis.T)
         if self.cov_type == "hac":
             return np.asarray(bread @ self._errors.long_run(basis * (q - (e < 0))) @ bread)
         return np.asarray(q * (1 - q) * self.nobs * bread @ bread)
 
-    def _densities(self) -> Floats:
+    def _densities(self, from_nearby_lines: bool) -> Floats:
         """Of each case's error at the quantile, with Hall and Sheather's bandwidth."""
         q, e = self.q, self._e
         z, critical = special.quantile(np.array([q, 0.975]))
@@ -47,7 +49,7 @@ class QuantileFit(RegressionFit):
         width = (1.5 * critical**2 * squared_density / (2 * z * z + 1) / self.nobs) ** (1 / 3)
         while not width < q < 1 - width:
             width /= 2
-        if self.cov_type == "nid":  # Hendricks and Koenker: from the lines on either side
+        if from_nearby_lines:  # as Hendricks and Koenker do
             low, high = (_solve(self._sample, q + side * width, self._gamma)[0] for side in (-1, 1))
             gaps = (high - low) @ self._sample.basis
             return np.where(gaps > 1e-8, 2 * width / np.maximum(gaps, 1e-8), 0)
@@ -98,7 +100,7 @@ def quantile(
     q, errors = as_share("q", q), Errors.of(cov_type, lags, ("nid", "kernel", "hac"))
 
     def fit(sample: Sample) -> QuantileFit:
-        gamma, solved = _solve(sample, q, sample.least_squares())
+        gamma, solved = _solve(sample, q, sample.basis @ sample.z.clip(-50, 50) / len(sample.z))
         problem = None if solved else f"The simplex method found no minimum for {sample.subject}."
         sizes = np.abs(sample.z - gamma @ sample.basis)
         middle = (len(sizes) + len(gamma) - 1) // 2  # some are always 0

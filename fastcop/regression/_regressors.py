@@ -24,9 +24,13 @@ class Coding:
     width: int
     columns: Names | None = None
     levels: tuple[tuple[Any, ...] | None, ...] = ()  # of each column; the first has no dummy
+    full: Hashable = None  # the column whose first has one too, in place of an intercept
 
     @classmethod
-    def of(cls, X: Data, rows: int) -> tuple["Coding", Table]:
+    def of(
+        cls, X: Data, rows: int, intercept: bool, kept: NDArray[np.bool_] | None = None
+    ) -> tuple["Coding", Table]:
+        """Categories are those of the rows `kept`."""
         if X is None:
             return cls(0), Table("X", np.empty((rows, 0)), Labels())
         columns, labels = _split(X)
@@ -34,12 +38,26 @@ class Coding:
             table = _read_numbers(X)
             return cls(table.width), table
         levels = tuple(_levels(name, *column) for name, column in columns.items())
-        coding = cls(len(columns), tuple(columns), levels)
+        categorical = [name for name, own in zip(columns, levels, strict=True) if own]
+        if kept is not None:
+            for name in categorical:
+                columns[name] = columns[name][0].astype(object), columns[name][1]
+                columns[name][0][~kept] = None
+            levels = tuple(_levels(name, *column) for name, column in columns.items())
+        full = None
+        if categorical and not intercept:
+            others = (values for name, (values, _) in columns.items() if name not in categorical)
+            full = None if any(len(set(each.tolist())) == 1 for each in others) else categorical[0]
+        coding = cls(len(columns), tuple(columns), levels, full)
         return coding, coding._encode(columns, labels)
 
     def read(self, X: Data) -> Table:
         """New rows. A frame may hold other columns too; one dimension is one row, or one column."""
-        if type(X).__module__.startswith("pandas") and X.ndim == 1 and self.width > 1:
+        pandas = sys.modules.get("pandas")
+        is_series = pandas is not None and isinstance(X, pandas.Series)
+        if is_series and (
+            self.width > 1 or (self.columns and self.columns[0] in X.index.astype(str))
+        ):
             X = dict(X)
         columns, labels = _split(X, self.columns)
         if columns is not None and self.columns is not None:
@@ -64,8 +82,9 @@ class Coding:
                 rows.append(_read_numbers(values, f"X[{name!r}]").values[:, 0])
                 continue
             codes = _codes(name, values, levels)
-            names += [f"{name}[{level}]" for level in levels[1:]]
-            rows += [np.where(codes < 0, np.nan, codes == code) for code in range(1, len(levels))]
+            first = 0 if name == self.full else 1
+            names += [f"{name}[{level}]" for level in levels[first:]]
+            rows += [np.where(codes < 0, np.nan, codes == k) for k in range(first, len(levels))]
         if len({len(row) for row in rows}) != 1:
             raise ValueError("X needs columns of numbers or categories, all of one length.")
         return Table("X", np.array(rows).T, replace(labels, names=tuple(names)))
@@ -80,8 +99,10 @@ def _split(X: Data, wanted: Names | None = None) -> tuple[Columns | None, Labels
     """The named columns but the dates, and the rows' labels. None for an array."""
     found: Columns
     pandas = sys.modules.get("pandas")
+    if isinstance(X, Mapping) and pandas:
+        X = _as_frame(X, pandas)
     if isinstance(X, Mapping):
-        found, labels = {name: (_as_column(column), None) for name, column in X.items()}, Labels()
+        found, labels = {name: (_as_column(name, x), None) for name, x in X.items()}, Labels()
     elif pandas and isinstance(X, pandas.Series | pandas.DataFrame):
         frame = X.to_frame("x1" if X.name is None else X.name) if X.ndim == 1 else X
         if frame.columns.has_duplicates:
@@ -113,13 +134,27 @@ def _split(X: Data, wanted: Names | None = None) -> tuple[Columns | None, Labels
             and (times := _dates(values)) is not None
         ):
             del found[name]
-            if labels.times is None and labels.library:
-                dated = X[name] if labels.library != "pandas" else labels.index
+            if labels.times is None:
+                dated = {None: times, "pandas": labels.index}.get(labels.library, X[name])
                 labels = replace(labels, index=dated, times=times)
     return found, labels
 
 
-def _as_column(values: Any) -> NDArray[Any]:
+def _as_frame(X: Mapping[Any, Any], pandas: Any) -> Any:
+    """A frame, if the mapping holds pandas objects, whose indexes and categories must be kept."""
+    series = {name: x for name, x in X.items() if isinstance(x, pandas.Series)}
+    for name, x in series.items():
+        if not x.index.equals(next(iter(series.values())).index):
+            raise ValueError(f"X[{name!r}] and the other columns have different indexes.")
+    declared = any(isinstance(x, pandas.Categorical) for x in X.values())
+    return pandas.DataFrame(X) if series or declared else X
+
+
+def _as_column(name: Hashable, values: Any) -> NDArray[Any]:
+    if sum(length > 1 for length in np.shape(values)) > 1:
+        raise ValueError(
+            f"X[{name!r}] has the shape {np.shape(values)}, but it must be one column."
+        )
     column = np.ravel(values)
     return np.ravel(np.array(values, dtype=object)) if column.dtype.kind in "UT" else column
 

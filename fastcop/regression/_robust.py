@@ -92,7 +92,7 @@ class RobustFit(RegressionFit):
             factor = (1 + len(basis) / n * slopes.var() / mean**2) / mean
             return np.asarray(np.eye(len(basis)) * factor**2 * (psi @ psi) / (self._freedom * n))
         bread = invert((basis * slopes) @ basis.T)
-        return np.asarray(bread @ self._errors.long_run(basis * psi) @ bread * n / self._freedom)
+        return np.asarray(bread @ self._long_run(basis * psi) @ bread * n / self._freedom)
 
     def _error_quantiles(self, shares: Floats) -> Floats:
         return np.quantile(self._observed_shocks(), shares, method="weibull")
@@ -143,7 +143,7 @@ class MMFit(RobustFit):
         scores = basis * (weights * r) - np.outer(by_scale, losses - 0.5)
         # The losses' mean is (n - p) / 2n, so their variance about 1/2 needs this much less.
         excess = np.outer(by_scale, by_scale) * (0.5 * self.nobs - losses.sum())
-        return np.asarray(bread @ (self._errors.long_run(scores) - excess) @ bread)
+        return np.asarray(bread @ (self._long_run(scores) - excess) @ bread)
 
 
 def robust(
@@ -216,6 +216,7 @@ def mm(
     errors = Errors.of(cov_type, lags, ("sandwich", "classical", "hac"))
     streams, subsets = Streams.spawned_from(rng), as_count("subsets", subsets, 1, 10**6)
     inputs = Inputs.read(y, X, weights, intercept, missing)
+    inputs.refuse_wild_regressors()
     return inputs.fit_each(lambda sample: _mm(sample, errors, streams, subsets))
 
 
@@ -235,18 +236,21 @@ def m_estimate(
         return gamma, scale, None
     if (exact := exact_fit(sample, gamma)) is not None:
         return exact, 0.0, None
+    if ending == Ending.EXACT:
+        why = "has too few rows for so many coefficients: any plane through some holds half"
+        return gamma, sample.negligible, f"The robust fit of {sample.subject} {why}."
     return gamma, scale, f"The reweighting of {sample.subject} did not settle."
 
 
 def exact_fit(sample: Sample, gamma: Floats) -> Floats | None:
-    """The plane that holds over half of the rows, if gamma is close to one."""
+    """The plane that holds over half of the rows beyond those that any could, if gamma is near."""
     basis, z = sample.basis, sample.z
     for _ in range(3):
         e = z - gamma @ basis
         near = np.abs(e) <= max(np.quantile(np.abs(e), 0.5, method="higher"), sample.negligible)
         gamma = gamma + np.linalg.lstsq(basis[:, near].T, e[near], rcond=1e-8)[0]
     exact = np.count_nonzero(np.abs(z - gamma @ basis) <= 10 * sample.negligible)
-    return gamma if 2 * exact > len(z) else None
+    return gamma if 2 * exact > len(z) + len(gamma) else None
 
 
 def _mm(sample: Sample, errors: Errors, streams: Streams, subsets: int) -> MMFit:

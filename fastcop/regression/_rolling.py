@@ -15,7 +15,7 @@ from fastcop._core.parallel import chunks, run
 from fastcop._core.results import FrozenDict
 from fastcop._core.types import Data, Floats, Missing
 from fastcop.regression._fit import Errors
-from fastcop.regression._least_squares import COV_TYPES, covariance, ols
+from fastcop.regression._least_squares import COV_TYPES, covariance, ols, wls
 from fastcop.regression._sample import Inputs
 
 if TYPE_CHECKING:
@@ -93,6 +93,8 @@ def rolling(
     ----------
     estimator : function
         `ols`, `robust` or any other here, which also gets the `options`.
+    weights, intercept
+        As in `wls`.
     missing : {"raise", "drop"}
         With "drop", a window is fitted on its complete rows.
     workers, progress
@@ -106,7 +108,8 @@ def rolling(
     if not callable(estimator):
         raise TypeError(f"estimator is {estimator!r}, but it must be a function such as ols.")
     inputs = Inputs.read(read_column(y, "y"), X, weights, intercept, missing)
-    inputs = inputs.take(time_order(inputs.y))
+    inputs = inputs.take(time_order(inputs.X if inputs.y.labels.times is None else inputs.y))
+    estimator = wls if estimator is ols and weights is not None else estimator
     whole = inputs.sample(0).design
     window = as_count("window", window, len(whole.names) + 1, len(inputs.y))
     inputs = replace(inputs, intercept=whole.added)
@@ -180,7 +183,6 @@ def _least_squares_at_once(inputs: Inputs, window: int, kind: Errors, out: Part)
     gamma = (inverse @ (basis @ z[:, :, None]))[:, :, 0]
     e = z - (gamma[:, None] @ basis)[:, 0]
     good &= np.abs(e).max(axis=1) > 1e4 * sample.negligible
-    to_coef = design.to_coef * sample.unit
-    variances = np.einsum("ij,wjk,ik->wi", to_coef, covariance(basis, e, inverse, kind), to_coef)
-    out[0][good], out[1][good] = sample.coefficients(gamma[good]), np.sqrt(variances[good])
+    errors = sample.std_errors(covariance(basis, e, inverse, kind)[good])
+    out[0][good], out[1][good] = sample.coefficients(gamma[good]), errors
     out[2][:] = good

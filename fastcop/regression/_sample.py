@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,6 +52,14 @@ class Sample:
             coef[..., self.design.constant] += self.shift / self.design.level
         return coef
 
+    def std_errors(self, covariance: Floats) -> Floats:
+        """Of those, from gamma's covariance."""
+        sizes = np.abs(self.design.to_coef).max(axis=1)  # so that no square overflows
+        matrix = self.design.to_coef / sizes[:, None]
+        return np.asarray(
+            self.unit * sizes * np.sqrt(np.abs((matrix @ covariance * matrix).sum(axis=-1)))
+        )
+
     def least_squares(self) -> Floats:
         return self.basis @ self.z / len(self.z)
 
@@ -79,23 +88,30 @@ class Inputs:
         if not isinstance(intercept, bool | np.bool_):
             raise TypeError(f"intercept is {intercept!r}, but it must be True or False.")
         responses = read_table(y, what[0])
-        coding, regressors = Coding.of(X, len(responses))
+        coding, regressors = Coding.of(X, len(responses), intercept)
         regressors = replace(regressors, what=what[1])
         tables = [responses, regressors]
         if weights is not None:
             tables.append(read_column(weights, "weights"))
             tables[2].refuse(tables[2].values < 0, "a weight cannot be negative.")
+        for first, second in combinations(tables, 2):
+            _check_rows_match(first, second)
         for table in tables:
-            _check_rows_match(responses, table)
             if not -1e100 < table.values.min(initial=0) <= table.values.max(initial=0) < 1e100:
                 table.refuse(np.abs(table.values) >= 1e100, "it must be finite.")
                 table.count_missing(missing, late_start=False)
-        if responses.labels.index is None and regressors.labels.library:
+        if _is_better_labelled(regressors.labels, responses.labels):
             responses = replace(
                 responses, labels=replace(regressors.labels, names=responses.labels.names)
             )
         weights = None if weights is None else tables[2].values[:, 0]
-        return cls(responses, regressors, weights, coding, bool(intercept))
+        inputs = cls(responses, regressors, weights, coding, bool(intercept))
+        if any(coding.levels):
+            kept = inputs.usable() & ~np.isnan(responses.values).all(axis=1)
+            if not kept.all():  # a category may go with its rows
+                coding, regressors = Coding.of(X, len(responses), intercept, kept)
+                inputs = replace(inputs, X=replace(regressors, what=what[1]), coding=coding)
+        return inputs
 
     @property
     def regressor_names(self) -> Names:
@@ -113,7 +129,20 @@ class Inputs:
     def design(self, used: NDArray[np.bool_]) -> Design:
         rows = slice(None) if used.all() else used
         weights = None if self.weights is None else self.weights[rows].copy()
-        return Design.of(self.X.values[rows], self.regressor_names, self.intercept, weights)
+        try:
+            return Design.of(self.X.values[rows], self.regressor_names, self.intercept, weights)
+        except ValueError:
+            self.refuse_wild_regressors()  # which make any columns look collinear
+            raise
+
+    def refuse_wild_regressors(self) -> None:
+        """Beside a value that is far enough out, the others' differences are lost to rounding."""
+        if len(values := self.X.values[self.usable()]) > 2:
+            low, middle, high = np.quantile(values, [0.1, 0.5, 0.9], axis=0, method="nearest")
+            self.X.refuse(
+                (np.abs(self.X.values - middle) > 1e5 * (high - low)) & (high > low),
+                "that is 100,000 times the usual spread. If it marks a missing value, make it NaN.",
+            )
 
     def sample(self, column: int, last: Sample | None = None) -> Sample:
         """It shares the design of the `last` if it has the same rows."""
@@ -148,6 +177,12 @@ class Inputs:
             for column in range(self.y.width):
                 fits.append(estimator(sample := self.sample(column, sample)))
         return RegressionFits(fits, self.y.names)._warned()
+
+
+def _is_better_labelled(ours: Labels, theirs: Labels) -> bool:
+    if ours.times is not None and theirs.times is None:
+        return theirs.library in (None, ours.library)
+    return theirs.index is None and ours.library is not None
 
 
 def _check_rows_match(y: Table, other: Table) -> None:

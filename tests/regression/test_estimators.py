@@ -240,3 +240,30 @@ def test_compare_shows_an_aic_only_where_there_is_a_likelihood():
     assert aic[1:3] == [f"{fits[0].aic:.2f}", f"{fits[2].aic:.2f}"]
     assert (len(aic), "heavy" in table, "0.48518 (0.0664)" in table) == (4, True, True)
     assert "AIC" not in reg.compare(fits[0], reg.ols(np.log(y), X))
+
+
+@pytest.mark.parametrize("name", ["ols", "wls", "huber", "mm", "quantile", "t"])
+def test_a_dummy_for_one_row_is_not_significant_by_itself(name):
+    options = {"cov_type": "sandwich"} if name in ("huber", "t") else {}
+    fit = ESTIMATORS[name](Y, np.column_stack([X, np.arange(200) == 7]), **options)
+    assert 0.5 < fit.std_errors["x3"] < 5
+
+
+def test_the_joint_model_has_the_exact_intervals_of_least_squares():
+    fit, plain = (
+        reg.elliptical(Y[:8], X[:8], errors="joint"),
+        reg.ols(Y[:8], X[:8], cov_type="classical"),
+    )
+    assert_allclose(values(fit.conf_int()), values(plain.conf_int()))
+    assert_allclose(fit.interval(X), plain.interval(X))
+
+
+def test_the_size_of_an_outlier_is_nothing_to_a_quantile():
+    wild, mild = (reg.quantile(np.r_[size, Y[1:]], X) for size in (1e18, 100))
+    assert_allclose(wild.coef, mild.coef)
+
+
+@pytest.mark.filterwarnings("ignore::fastcop.ConvergenceWarning")
+@pytest.mark.parametrize("name", ["huber", "mm", "quantile", "t"])
+def test_many_coefficients_do_not_make_noise_an_exact_fit(name):
+    assert ESTIMATORS[name](*simulated(20, 10)).scale > 0

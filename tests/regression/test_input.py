@@ -136,3 +136,51 @@ def test_unusable_data_are_refused_with_the_place(name, y, x, message):
 def test_bad_requests_are_refused(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_without_an_intercept_every_category_has_a_mean():
+    fit = reg.ols(Y, FRAME[["group"]], intercept=False)
+    assert_allclose(fit.coef, pd.Series(Y).groupby(GROUP).mean())
+    assert len(reg.ols(Y, FRAME[["group"]].assign(one=1), intercept=False).coef) == 3
+
+
+def test_a_category_goes_with_its_dropped_rows():
+    fit = reg.ols(np.where(GROUP == "18-25", np.nan, Y), FRAME, missing="drop")
+    assert_allclose(fit.coef, reg.ols(Y[GROUP != "18-25"], FRAME[GROUP != "18-25"]).coef)
+
+
+def test_a_dict_keeps_its_series_labels_and_categories():
+    coded = {"a": FRAME["a"], "k": pd.Series(pd.Categorical(np.arange(60) % 3))}
+    assert reg.ols(Y, coded).coef_names[2:] == ("k[1]", "k[2]")
+    for call in (
+        lambda: reg.ols(pd.Series(Y), {"a": FRAME["a"][::-1]}),
+        lambda: reg.ols(Y, {"a": FRAME["a"][::-1], "b": FRAME["b"]}),
+        lambda: reg.wls(Y, FRAME, FRAME["a"][::-1] ** 2),
+    ):
+        with pytest.raises(ValueError, match="different indexes"):
+            call()
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, dict])
+def test_rolling_takes_time_from_a_column_of_x(kind):
+    newest_first = kind({"a": X[::-1, 0], "day": DAYS[::-1].to_numpy()})
+    roll = reg.rolling(pd.Series(Y[::-1]), newest_first, 20, weights=np.ones(60))
+    assert_allclose(roll.coef, reg.rolling(Y, X[:, 0], 20).coef)
+
+
+def test_a_row_is_a_row_even_for_one_regressor():
+    fit = reg.ols(Y, FRAME[["a"]])
+    assert_allclose(fit.predict(FRAME.iloc[3]), fit.fitted[3])
+
+
+def test_a_position_in_x_counts_columns_and_not_dummies():
+    fit = reg.ols(Y, FRAME[["group", "a"]])
+    assert len({fit.local_influence("regressor", column=each).c_max for each in (1, "a")}) == 1
+
+
+def test_a_sentinel_is_named():
+    marked = X.copy()
+    marked[5] = 99999999
+    for estimator, x in ((reg.ols, marked), (reg.mm, marked[:, 0])):
+        with pytest.raises(ValueError, match=r"is 1e\+08 in row 5.*marks a missing value"):
+            estimator(Y, x)
