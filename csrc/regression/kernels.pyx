@@ -1,4 +1,4 @@
-"""Robust and quantile regression. See design.pxd for the basis."""
+"""Robust, t and quantile regression. See design.pxd for the basis."""
 
 from libc.math cimport INFINITY
 from libcpp.vector cimport vector
@@ -6,6 +6,7 @@ from libcpp.vector cimport vector
 cimport regression.basis as basis_of
 cimport regression.irls as irls
 cimport regression.norms as norms
+cimport regression.student as student
 from regression.design cimport Design
 from regression.scale cimport m_scale, total_loss
 from regression.simplex cimport Crossing, Simplex, descend
@@ -139,6 +140,21 @@ def try_subsets(
             elif best > 0 and total_loss(fit.e, n, 1.1 * tuning * best) < target:
                 scales[i] = m_scale(fit.e, n, tuning, target, scale, 30)
                 best = min(best, scales[i])
+
+
+def student_likelihood(
+    const double[:, ::1] basis,
+    const double[::1] y,
+    const double[::1] theta,
+    double nu,
+    double[:, ::1] out,
+):
+    """See student.pxd. `out` has two rows more than columns."""
+    cdef Design design = as_design(basis, y)
+    cdef vector[double] storage
+    cdef double* work = aligned_doubles(&storage, student.workspace_size(design.size))
+    with nogil:
+        student.sum_student(&design, &theta[0], nu, work, &out[0, 0])
 
 
 def quantile_vertex(

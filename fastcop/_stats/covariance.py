@@ -26,12 +26,11 @@ def usual_lags(n: int) -> int:
 
 def invert(information: Floats) -> Floats:
     """NaN unless it is positive definite, whatever the parameters' units."""
-    own = information.diagonal()
-    if np.isfinite(information).all() and (own > 0).all():
-        units = np.outer(own**-0.5, own**-0.5)
-        curvatures, axes = np.linalg.eigh(information * units)
-        if (curvatures > 1e-12).all():
-            return np.asarray((axes / curvatures) @ axes.T * units)
+    from scipy.linalg.lapack import dposv
+
+    factor, inverse, failed = dposv(information, np.eye(len(information)))
+    if not failed and (factor.diagonal() ** 2 > 1e-12 * information.diagonal()).all():
+        return np.asarray(inverse)
     return np.full(information.shape, np.nan)
 
 

@@ -93,21 +93,6 @@ class Student(Generator):
         nu, power = self.nu, -(self.nu + self.dim) / 2
         return power * np.log1p(u * (1 / nu)) + self._peak, power / (nu + u)
 
-    def by_log_nu(self, u: Floats, total: float) -> tuple[float, float, Floats]:
-        """Two derivatives of the log-densities' sum, which is `total`; and one of each slope."""
-        from scipy.special import psi, zeta
-
-        nu, dim, n, half = self.nu, self.dim, len(u), (self.nu + self.dim) / 2
-        inverse = 1 / (nu + u)
-        share = u * inverse
-        shares, squares = float(share.sum()), float(share @ share)
-        by_peak = n * nu / 2 * float(psi(half) - psi(nu / 2))
-        by_power = nu / 2 * (total - n * self._peak) / half
-        first = by_peak - n * dim / 2 + by_power + half * shares
-        second = by_peak + n * nu * nu / 4 * float(zeta(2, half) - zeta(2, nu / 2)) + by_power
-        second += nu * shares - half * (shares - squares)
-        return first, second, nu / 2 * (dim * inverse - share) * inverse
-
     @cached_property
     def _peak(self) -> float:
         from scipy.special import betaln

@@ -80,7 +80,6 @@ class EllipticalFit(RegressionFit):
 
     def _theta_covariance(self) -> Floats:
         cases = self._perturbed("case_weight", None, None)
-        assert isinstance(cases, PerturbedCases)
         information, size = cases.information(), len(self._gamma)
         cusp = self._model.generator(self._shapes).has_cusp
         if cusp or self.cov_type != "classical":
@@ -95,7 +94,7 @@ class EllipticalFit(RegressionFit):
     def _law_quantiles(self, shares: Floats) -> Floats:
         return self._model.quantiles(shares, self._shapes)
 
-    def _perturbed(self, scheme: str, column: Any, size: float | None) -> Perturbed:
+    def _perturbed(self, scheme: str, column: Any, size: float | None) -> PerturbedCases:
         likelihood = Likelihood(self._model, self._sample.basis, self._standardised)
         cusp = scheme in ("response", "regressor") and self._model.generator(self._shapes).has_cusp
         if cusp and np.abs(likelihood.e).min() < 1e-3:

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastcop._core import kernels
 from fastcop._core.types import Floats
 from fastcop.distributions import _skewing
-from fastcop.distributions._generators import Choice, Generator, Student
+from fastcop.distributions._generators import Choice, Generator
 
 _STEP = 2e-4  # for differences in the shapes
 _MOST_SLANT = math.asinh(3 * _skewing.MOST_SLANT)
@@ -43,11 +44,9 @@ class ErrorModel:
     def generator(self, shapes: Floats) -> Generator:
         return self.choice.generator(1, shapes[self.skewed :], self.floor)
 
-    def terms(
-        self, z: Floats, u: Floats, shapes: Floats, order: int, generator: Generator | None = None
-    ) -> list[Floats]:
+    def terms(self, z: Floats, u: Floats, shapes: Floats, order: int) -> list[Floats]:
         """The log-density at z, whose square is u, and its derivatives by z up to `order`."""
-        generator = generator or self.generator(shapes)
+        generator = self.generator(shapes)
         value, slope = generator.terms(u)
         twice = slope + slope
         terms = [value, z * twice]
@@ -85,7 +84,12 @@ class Likelihood(NamedTuple):
 
     def objective(self, theta: Floats) -> tuple[float, Floats, Floats]:
         """The value with any penalty, its gradient and its Hessian."""
-        size, n = self.basis.shape
+        (size, n), choice = self.basis.shape, self.model.choice
+        if choice.family in ("t", "cauchy") and not self.model.skewed:
+            nu = math.exp(theta[-1]) if choice.free else choice.given.get("nu", 1.0)
+            out, used = np.empty((size + 4, size + 2)), slice(len(theta))
+            kernels.regression.student_likelihood(self.basis, self.e, theta, nu, out)
+            return float(out[-1, 0]), out[-2, used], out[used, used]
         with np.errstate(all="ignore"):
             blocks = [self._block(theta, slice(at, at + _BLOCK)) for at in range(0, n, _BLOCK)]
         value, gradient, hessian = blocks[0]
@@ -119,8 +123,7 @@ class Likelihood(NamedTuple):
 
         # z falls by these for each coefficient and for ln scale.
         moves = np.concatenate([basis * factor, z[None]])
-        generator = model.generator(shapes)
-        values, slope, bend = model.terms(z, u, shapes, 2, generator)
+        values, slope, bend = model.terms(z, u, shapes, 2)
         value, gradient, hessian = (
             total(values, shapes),
             np.empty(len(theta)),
@@ -130,11 +133,6 @@ class Likelihood(NamedTuple):
         gradient[line], hessian[line, line] = own, (moves * bend) @ moves.T
         hessian[size, line] -= own
         hessian[line, size] = hessian[size, line]
-
-        if model.names == ["nu"] and isinstance(generator, Student):  # it has closed forms
-            gradient[-1], hessian[-1, -1], by_nu = generator.by_log_nu(u, value)
-            hessian[-1, line] = hessian[line, -1] = -2 * (moves @ (z * by_nu))
-            return value, gradient, hessian
 
         def either_side(move: Floats) -> tuple[float, float, Floats]:
             above, below = (model.terms(z, u, shapes + x, 1) for x in (move, -move))

@@ -88,8 +88,9 @@ class PerturbedCases(Perturbed):
         size: float | None,
     ) -> "PerturbedCases":
         estimate = np.concatenate([np.zeros(len(fit._gamma) + 1), shapes])
-        held = [name in fit.at_bounds for name in likelihood.model.names]
-        free = np.eye(len(estimate))[~np.array([False] * (len(fit._gamma) + 1) + held)]
+        free, first = np.eye(len(estimate)), len(fit._gamma) + 1
+        if held := [first + likelihood.model.names.index(name) for name in fit.at_bounds]:
+            free = np.delete(free, held, axis=0)
         return cls(scheme, likelihood, estimate, free, Change.of(fit, spread, scheme, column, size))
 
     def loglik(self, theta: Floats) -> float:
