@@ -141,7 +141,7 @@ def test_volatility_models(model, scheme):
 
     def loglik(params, shift):
         weights, roots, y, _ = perturb(scheme, shift, returns, np.zeros((1500, 1)))
-        # An update does not choose the initial variance anew; nor, nearly, do these few days.
+        # This moves the initial variance too, which the response scheme holds.
         at = model.fix(y, params)
         e, variance = (at.std_resid * at.volatility * roots)[lags:], at.volatility[lags:] ** 2
         return weights[lags:] @ law.loglikelihood(
@@ -207,6 +207,6 @@ def test_plots_name_the_rows_that_stand_out():
         axes = fit.plot_residuals()
         assert_allclose(axes[0, 0].lines[-1].get_ydata(), fit.std_resid)
         assert diagnostics.qq_plot(fit).has_data()
-    roll = reg.rolling(Y, globals()["X"], 30)
+    roll = reg.rolling(*simulated(), 30)
     assert_allclose(roll.plot().lines[0].get_ydata(), roll.params["x2"])
     plt.close("all")
