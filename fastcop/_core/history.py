@@ -37,10 +37,7 @@ def in_time_order(table: Table) -> Table:
     order = time_order(table)
     if not isinstance(order, slice):
         table = table.take(order)
-    table.refuse(
-        (table.values > 1e100) | (table.values < -1e100),
-        "a return must be finite. A price of zero gives an infinite return.",
-    )
+    table.refuse_infinite("a return must be finite. A price of zero gives an infinite return.")
     return table
 
 

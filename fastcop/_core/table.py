@@ -53,6 +53,10 @@ class Table:
             value, place = self.values[row, column], self.labels.show_row(row)
             raise ValueError(f"{self.show_column(column)} is {value:.6g} {place}, but {rule}")
 
+    def refuse_infinite(self, rule: str = "it must be finite.") -> None:
+        """Beyond 1e100 counts as infinite, as its powers would overflow. NaN passes."""
+        self.refuse((self.values > 1e100) | (self.values < -1e100), rule)
+
     def aligned(self, names: Names | None, width: int) -> "Table":
         """The columns in a model's order: by name where both have names, else by position."""
         if names is not None and self.labels.names not in (None, names):

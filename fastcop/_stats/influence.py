@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fastcop._core.errors import as_number, warn_unconverged
 from fastcop._core.labels import Labels
+from fastcop._core.results import Fit
 from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats
 
@@ -163,6 +164,11 @@ def spread(values: Floats, used: NDArray[np.bool_]) -> Floats:
     whole = np.full(len(used), np.nan)
     whole[used] = values
     return whole
+
+
+def refuse_unconverged(fit: Fit) -> None:
+    if not fit.converged:
+        raise ValueError(f"Influence needs a fit that converged. {fit.problem}")
 
 
 def read_size(size: float | None, usual: float) -> float:

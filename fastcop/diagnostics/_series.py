@@ -131,7 +131,7 @@ def _read(x: Data, missing: Missing, timed: bool = True) -> Floats:
         values = x._observed_shocks()
     else:
         table = read_column(x, "x")
-        table.refuse(np.abs(table.values) > 1e100, "it must be finite.")
+        table.refuse_infinite()
         table = table.take(time_order(table)) if timed else table
         table.count_missing(missing)
         values = table.values[~np.isnan(table.values)]

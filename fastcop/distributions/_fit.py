@@ -61,7 +61,7 @@ class DistributionFit(Fit):
 
 def fit_distribution(x: Data, choice: Choice, skewed: bool, missing: Missing) -> DistributionFit:
     table = read_table(x, "x")
-    table.refuse(np.abs(table.values) > 1e100, "it must be finite.")
+    table.refuse_infinite()
     table.count_missing(missing, late_start=False)
     y = table.values[~np.isnan(table.values).any(axis=1)].T.copy()
     joint, problem = fit_joint(table, y, np.ones((1, y.shape[1])), choice, skewed)

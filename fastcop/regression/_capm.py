@@ -19,13 +19,20 @@ from fastcop._core.results import (
 )
 from fastcop._core.table import Table
 from fastcop._core.types import Data, Floats, Missing
-from fastcop._stats.influence import SCHEMES, LocalInfluence, Perturbed, Scheme, read_size
+from fastcop._stats.influence import (
+    SCHEMES,
+    LocalInfluence,
+    Perturbed,
+    Scheme,
+    read_size,
+    refuse_unconverged,
+)
 from fastcop.distributions._fit import fit_joint
 from fastcop.distributions._generators import Choice
 from fastcop.distributions._joint import Joint
 from fastcop.regression._design import Design
 from fastcop.regression._fit import show_estimate
-from fastcop.regression._perturbed import regressor, regressor_index
+from fastcop.regression._perturbed import regressor_step
 from fastcop.regression._regressors import Coding
 from fastcop.regression._sample import Inputs
 
@@ -104,8 +111,7 @@ class CAPMFit(Fit):
         only the asset `column`. In the regressor scheme `column` is a factor.
         """
         check_choice("scheme", scheme, SCHEMES)
-        if not self.converged:
-            raise ValueError(f"Influence needs a fit that converged. {self.problem}")
+        refuse_unconverged(self)
         joint, design = self._joint, self._design
         by_y, by_basis = np.zeros(len(joint.y)), np.zeros(len(joint.basis))
         if scheme == "response":
@@ -114,8 +120,7 @@ class CAPMFit(Fit):
             for j, name in enumerate(self.names):
                 by_y[j] = read_size(size, joint.y[j].std(ddof=1)) * (column in (None, name))
         elif scheme == "regressor":
-            j = regressor_index(design, Coding(0), column)
-            by_basis = design.to_basis[:, j] * read_size(size, regressor(design, j).std(ddof=1))
+            by_basis = regressor_step(design, Coding(0), column, size)
         model = _PerturbedPeriods(scheme, joint, by_y, by_basis)
         return LocalInfluence.of(model, self._used, self._table.labels)
 

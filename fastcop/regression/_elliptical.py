@@ -205,7 +205,7 @@ def symmetric_peak(sample: Sample, choice: Choice) -> Peak:
     if spread == sample.negligible or (
         not spread and (light or choice.family == "power_exponential")
     ):
-        spread = math.sqrt(np.mean((sample.z - gamma @ sample.basis) ** 2))
+        spread = math.sqrt(np.mean(sample.residuals(gamma) ** 2))
     peak = Peak(gamma, spread * (spread > sample.negligible), choice.box[0])
     for floor in choice.floors:
         peak = climb(sample, ErrorModel(choice, floor=floor), peak)
@@ -216,9 +216,7 @@ def climb(sample: Sample, model: ErrorModel, start: Peak) -> Peak:
     if not start.spread:
         return start._replace(value=math.inf)
     size, n = sample.basis.shape
-    likelihood = Likelihood(
-        model, sample.basis, (sample.z - start.gamma @ sample.basis) / start.spread
-    )
+    likelihood = Likelihood(model, sample.basis, sample.residuals(start.gamma) / start.spread)
     theta, lower, upper = np.zeros((3, size + 1 + len(start.shapes)))
     theta[size + 1 :], lower[:], upper[:] = start.shapes, -np.inf, np.inf
     lower[size], (lower[size + 1 :], upper[size + 1 :]) = _LEAST_LOG_SCALE, model.box[1:]

@@ -14,7 +14,14 @@ from fastcop._core.labels import Labels
 from fastcop._core.results import Fit, Fits, FrozenDict, Summary, show_number, show_table
 from fastcop._core.types import Data, Floats, Seed
 from fastcop._stats import covariance
-from fastcop._stats.influence import SCHEMES, LocalInfluence, Perturbed, Scheme, spread
+from fastcop._stats.influence import (
+    SCHEMES,
+    LocalInfluence,
+    Perturbed,
+    Scheme,
+    refuse_unconverged,
+    spread,
+)
 from fastcop.regression._sample import Sample
 
 if TYPE_CHECKING:
@@ -70,9 +77,7 @@ class RegressionFit(Fit):
         """`loglik` is that of z. A spread of 0 is an exact fit."""
         n = len(sample.z)
         if spread == 0:
-            exact = np.count_nonzero(
-                np.abs(sample.z - gamma @ sample.basis) < 100 * sample.negligible
-            )
+            exact = np.count_nonzero(sample.on_plane(gamma))
             problem = (
                 f"The fit of {sample.subject} is exact for {exact:,} of {n:,} rows, so the errors "
                 "have no scale. The coefficients are those of these rows."
@@ -212,8 +217,7 @@ class RegressionFit(Fit):
             raise ValueError("column and size need the scheme 'response' or 'regressor'.")
         scheme = self._usual_scheme if scheme is None else scheme
         check_choice("scheme", scheme, SCHEMES)
-        if not self.converged:
-            raise ValueError(f"Influence needs a fit that converged. {self.problem}")
+        refuse_unconverged(self)
         model = self._perturbed(scheme, column, size)
         return LocalInfluence.of(model, self._sample.used, self._sample.labels)
 
@@ -314,14 +318,14 @@ class RegressionFit(Fit):
 
     @property
     def _e(self) -> Floats:
-        return np.asarray(self._sample.z - self._gamma @ self._sample.basis)
+        return self._sample.residuals(self._gamma)
 
     @property
     def _standardised(self) -> Floats:
         e = self._e
         if self._spread:
             return e / self._spread
-        return np.where(np.abs(e) < 100 * self._sample.negligible, 0, np.copysign(np.inf, e))
+        return np.where(self._sample.on_plane(self._gamma), 0, np.copysign(np.inf, e))
 
     @property
     def _points(self) -> Floats:
@@ -334,7 +338,7 @@ class RegressionFit(Fit):
 
     def _locate(self, X: Data) -> tuple[Floats, Labels]:
         table = self._sample.coding.read(X)
-        table.refuse(np.abs(table.values) > 1e100, "it must be finite.")
+        table.refuse_infinite()
         return self._sample.design.locate(table.values), table.labels
 
     def _line(self, points: Floats) -> Floats:

@@ -202,7 +202,7 @@ def least_squares(
     sample: Sample, errors: Errors, kind: type[LeastSquaresFit] = LeastSquaresFit, **fields: Any
 ) -> LeastSquaresFit:
     gamma, (size, n) = sample.least_squares(), sample.basis.shape
-    e = sample.z - gamma @ sample.basis
+    e = sample.residuals(gamma)
     if (squares := float(e @ e)) < n * sample.negligible**2:
         return kind._of(sample, gamma, 0.0, errors, math.inf, **fields)
     loglik = -n / 2 * (1 + math.log(2 * math.pi * squares / n))

@@ -34,18 +34,24 @@ class Change(NamedTuple):
             return cls(read_size(size, sample.y.std(ddof=1)) / (sample.unit * spread), none, root)
         if scheme != "regressor":
             return cls(0.0, none, root)
-        j = regressor_index(design, sample.coding, column)
-        step = design.to_basis[:, j] * read_size(size, regressor(design, j).std(ddof=1))
+        step = regressor_step(design, sample.coding, column, size)
         return cls(-float(fit._gamma @ step) / spread, step, root)
 
     def apply(self, basis: Floats, e: Floats, shift: Floats) -> tuple[Floats, Floats]:
         shift = shift * self.root_weights
-        return basis + np.outer(
-            self.basis, shift
-        ) if self.basis.any() else basis, e + self.e * shift
+        if self.basis.any():
+            basis = basis + np.outer(self.basis, shift)
+        return basis, e + self.e * shift
 
 
-def regressor_index(design: Design, coding: Coding, column: Any) -> int:
+def regressor_step(design: Design, coding: Coding, column: Any, size: float | None) -> Floats:
+    """What adding `size` to that column of X does to a case's basis."""
+    j = _regressor_index(design, coding, column)
+    values = design.unweighted(np.linalg.inv(design.to_basis)[j] @ design.basis)
+    return design.to_basis[:, j] * read_size(size, values.std(ddof=1))
+
+
+def _regressor_index(design: Design, coding: Coding, column: Any) -> int:
     given = coding.columns or ()
     if isinstance(column, int | np.integer) and column not in given and 0 <= column < len(given):
         column = str(given[column])
@@ -59,11 +65,6 @@ def regressor_index(design: Design, coding: Coding, column: Any) -> int:
         return int(column) + design.added
     listed = show_names([design.names[j] for j in choices])
     raise ValueError(f"column is {column!r}, but it must name a regressor to change: {listed}.")
-
-
-def regressor(design: Design, j: int) -> Floats:
-    """Its values, about their centre."""
-    return design.unweighted(np.linalg.inv(design.to_basis)[j] @ design.basis)
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,7 +102,7 @@ def quantile(
     def fit(sample: Sample) -> QuantileFit:
         gamma, solved = _solve(sample, q, sample.basis @ sample.z.clip(-50, 50) / len(sample.z))
         problem = None if solved else f"The simplex method found no minimum for {sample.subject}."
-        sizes = np.abs(sample.z - gamma @ sample.basis)
+        sizes = np.abs(sample.residuals(gamma))
         middle = (len(sizes) + len(gamma) - 1) // 2  # some are always 0
         scale = float(np.partition(sizes, middle)[middle]) / _QUARTILE
         scale = scale if scale > 10 * sample.negligible else 0.0

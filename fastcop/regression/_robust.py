@@ -136,7 +136,7 @@ class MMFit(RobustFit):
         if self.cov_type == "classical":
             return super()._covariance()
         (weights, slopes, _), basis, r = self._weighed, self._sample.basis, self._standardised
-        first = (self._sample.z - self._start @ basis) / (self._spread * _S_TUNING)
+        first = self._sample.residuals(self._start) / (self._spread * _S_TUNING)
         first_weights, _, losses = _weigh(_BISQUARE, first)
         bread = self._spread * invert((basis * slopes) @ basis.T)
         by_scale = basis @ (slopes * r) / (6 * first_weights @ first**2)
@@ -246,10 +246,10 @@ def exact_fit(sample: Sample, gamma: Floats) -> Floats | None:
     """The plane that holds over half of the rows beyond those that any could, if gamma is near."""
     basis, z = sample.basis, sample.z
     for _ in range(3):
-        e = z - gamma @ basis
+        e = sample.residuals(gamma)
         near = np.abs(e) <= max(np.quantile(np.abs(e), 0.5, method="higher"), sample.negligible)
         gamma = gamma + np.linalg.lstsq(basis[:, near].T, e[near], rcond=1e-8)[0]
-    exact = np.count_nonzero(np.abs(z - gamma @ basis) <= 10 * sample.negligible)
+    exact = np.count_nonzero(np.abs(sample.residuals(gamma)) <= 10 * sample.negligible)
     return gamma if 2 * exact > len(z) + len(gamma) else None
 
 

@@ -60,6 +60,13 @@ class Sample:
             self.unit * sizes * np.sqrt(np.abs((matrix @ covariance * matrix).sum(axis=-1)))
         )
 
+    def residuals(self, gamma: Floats) -> Floats:
+        return np.asarray(self.z - gamma @ self.basis)
+
+    def on_plane(self, gamma: Floats) -> NDArray[np.bool_]:
+        """The rows that an exact fit holds."""
+        return np.abs(self.residuals(gamma)) < 100 * self.negligible
+
     def least_squares(self) -> Floats:
         return self.basis @ self.z / len(self.z)
 

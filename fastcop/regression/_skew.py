@@ -134,7 +134,7 @@ def _best_peak(sample: Sample, model: ErrorModel, symmetric: Peak) -> Peak:
     gamma, spread, shapes = symmetric[:3]
     if not spread:
         return Peak(gamma, 0.0, np.concatenate([[0], shapes]), math.inf)
-    z = np.clip((sample.z - gamma @ sample.basis) / spread, -6, 6)
+    z = np.clip(sample.residuals(gamma) / spread, -6, 6)
     skewness = np.clip(np.mean((z - z.mean()) ** 3) / z.std() ** 3, -0.99, 0.99)
     ratio = np.cbrt(2 * skewness / (4 - math.pi))  # of the mean to the standard deviation
     delta = ratio / math.hypot(1, ratio) * math.sqrt(math.pi / 2)

@@ -36,9 +36,13 @@ class Market(NamedTuple):
         students = [law for law in laws if isinstance(law, Student | Normal)]
         if direct := len(students) == len(laws):
             scale[self.joined] *= [law._scale for law in students]
+        nu = np.array([law.nu for law in students])
+        # An asset that has moved since the fit has risk, but no known dependence.
+        woken = scale > 1e-12
+        woken[self.joined] = False
         for uniforms in uniform_blocks(self.copula._uniforms_per_draw, draws, rng):
             if direct:
-                returns = self.copula._draw_student(uniforms, np.array([t.nu for t in students]))
+                returns = self.copula._draw_student(uniforms, nu)
             else:
                 returns = self.copula._draw_inside(uniforms)
                 for row, law in zip(returns, laws, strict=True):
@@ -46,8 +50,7 @@ class Market(NamedTuple):
             if len(self.joined) < len(mean):
                 shocks, returns = returns, np.zeros((len(mean), returns.shape[1]))
                 returns[self.joined] = shocks
-                # One that has moved since the fit has risk, but no known dependence.
-                for j in np.setdiff1d(np.flatnonzero(scale > 1e-12), self.joined):
+                for j in np.flatnonzero(woken).tolist():
                     returns[j] = self.laws[j]._quantile(open_uniforms(rng, returns.shape[1:]))
             kernels.risk.to_simple_returns(returns, mean, scale, self.logarithmic, least, most)
             yield returns

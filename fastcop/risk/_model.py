@@ -112,9 +112,9 @@ class CopulaGARCH:
             if market.margins.stand_ins[j]:
                 why = Outcome(outcome[0, j] or Outcome.OVERREACTS)
                 problem = f"{why.explain(table.show_column(j), series[j])} {_STAND_IN}"
-            model = market.margins.models[j]
+            model, labels = market.margins.models[j], table.labels.column(j)
             margins.append(
-                model._result(series[j], filtered.filters, table.labels.column(j), problem)
+                model._result(series[j], filtered.filters, labels, problem, recent=filtered)
             )
         parts = [*margins, copula_fit] if copula_fit else margins
         problem = " ".join(part.problem for part in parts if part.problem) or None

@@ -14,7 +14,7 @@ from fastcop._core.random import open_uniforms
 from fastcop._core.results import Fit, FrozenDict, Ranking
 from fastcop._core.table import Table, read_table
 from fastcop._core.types import Data, Floats, Missing, Seed
-from fastcop._stats.influence import SCHEMES, LocalInfluence, Scheme, read_size
+from fastcop._stats.influence import SCHEMES, LocalInfluence, Scheme, read_size, refuse_unconverged
 from fastcop.volatility import _forecast
 from fastcop.volatility._batch import Filtered, Filters
 from fastcop.volatility._covariance import Standardised, std_errors
@@ -163,8 +163,7 @@ class VolatilityFit(Fit):
             The change of a return for a unit shift. By default, their standard deviation.
         """
         check_choice("scheme", scheme, SCHEMES[:3])
-        if not self.converged:
-            raise ValueError(f"Influence needs a fit that converged. {self.problem}")
+        refuse_unconverged(self)
         as_count("nobs", self.nobs, 1, MOST_DAYS - self._layout.ar, " for local influence")
         at = Standardised.of(self._layout, self._sample, self._theta)
         model = PerturbedDays(

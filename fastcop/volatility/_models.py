@@ -130,9 +130,10 @@ class VolatilityModel:
             raise ValueError(f"returns has no observations{lags}.")
         series = table.by_column()
         filtered = Filtered.from_start(layout, theta[None], series)
-        observed = np.abs(series[~np.isnan(series)] - np.nanmean(series) * layout.has_mean)
-        if layout.variance is Variance.EGARCH and not observed.any():
-            raise ValueError("returns is constant, so EGARCH has no variance to start from.")
+        if layout.variance is Variance.EGARCH:
+            observed = series[~np.isnan(series)]
+            if not (observed - np.nanmean(series) * layout.has_mean).any():
+                raise ValueError("returns is constant, so EGARCH has no variance to start from.")
         refuse_divergence(table, filtered.diverged(unseen=False))
         table.refuse(filtered.volatility.T == 0, "at these parameters its variance is zero.")
         return self._result(series[0], filtered.filters, table.labels, None, cov_type, filtered)
