@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint bench build check-install clean
+.PHONY: demo test lint bench accuracy build check-install clean
 
 demo: build
 	$(BIN)/python examples/backtest_eu_stock_markets.py
@@ -22,8 +22,13 @@ lint: .venv/test.done
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Without its dependencies, as copulae would hold pandas back.
 bench: .venv/test.done build
+	$(PIP) --no-deps copulae wrapt
 	$(BIN)/python -m pytest -q benchmarks --benchmark-quiet --benchmark-max-time=0.3 --benchmark-min-time=0.0002
+
+accuracy: .venv/test.done build
+	$(BIN)/python -m benchmarks.kcr_accuracy
 
 # Recompiles only what changed.
 build: .venv/base.done

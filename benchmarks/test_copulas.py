@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from benchmarks import peers
-from fastcop.copulas import StudentT, kendall_tau, pobs
+from fastcop.copulas import StudentT, kendall_tau, pobs, spearman_rho
 
 RHO = 0.4 + 0.6 * np.eye(10)
 FACTOR = np.linalg.cholesky(RHO)
@@ -44,11 +44,20 @@ def test_fit(race, stocks):
     assert_allclose(fit.copula.nu, nu, rtol=2e-3)
 
 
-@pytest.mark.parametrize("shape", [(252, 20), (1_000_000, 2)])
-def test_kendall_tau(race, shape):
+@pytest.mark.parametrize(
+    ("shape", "target"), [((252, 200), 30), ((20_000, 2), 3), ((1_000_000, 2), 3)]
+)
+def test_kendall_tau(race, shape, target):
     x = np.random.default_rng(0).normal(size=shape).cumsum(axis=1)
     job = "kendall_tau, {:,} x {}".format(*shape)
-    assert_allclose(*race(job, lambda: kendall_tau(x), "SciPy", lambda: peers.kendall_matrix(x)))
+    answers = race(job, lambda: kendall_tau(x), "SciPy", lambda: peers.kendall_matrix(x), target)
+    assert_allclose(*answers, atol=1e-14)
+
+
+def test_spearman_rho(race, stocks):
+    x = stocks.to_numpy()
+    job = "spearman_rho, {:,} x {}".format(*x.shape)
+    assert_allclose(*race(job, lambda: spearman_rho(x), "SciPy", lambda: stats.spearmanr(x)[0]))
 
 
 def test_pobs(race, stocks):

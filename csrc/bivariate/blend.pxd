@@ -41,6 +41,16 @@ cdef inline Vec blend_logpdf(const Blend* blend, Vec p, Vec r) noexcept nogil:
     return total
 
 
+cdef inline Vec blend_pdf(const Blend* blend, Vec p, Vec r) noexcept nogil:
+    cdef const Rotated* part = &blend.parts[0]
+    cdef Unit u, v
+    if blend.count > 1 or not part.family.pdf:
+        return exp(blend_logpdf(blend, p, r))
+    place(part, 0, p, 1.0 - p, &u)
+    place(part, 1, r, 1.0 - r, &v)
+    return part.family.pdf(&part.law[0], &u, &v)
+
+
 cdef inline Vec blend_cdf(const Blend* blend, Vec p, Vec r) noexcept nogil:
     cdef Vec total = Vec(0.0), hi = fmax(p, r), lo = fmin(p, r)
     cdef Unit u, v

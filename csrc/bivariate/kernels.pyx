@@ -11,16 +11,24 @@ from libc.math cimport NAN
 from libc.string cimport strcmp
 from libcpp.vector cimport vector
 
-from bivariate.blend cimport Blend, blend_cdf, blend_hfunc, blend_hinv, blend_logpdf, set_lean
+from bivariate.blend cimport (
+    Blend,
+    blend_cdf,
+    blend_hfunc,
+    blend_hinv,
+    blend_logpdf,
+    blend_pdf,
+    set_lean,
+)
 from bivariate.estimate cimport Evaluation, Likelihood, block_terms, climb, plan, term_count
 from bivariate.registry cimport find_family
 from bivariate.rotation cimport Rotated, place, rotate
+from families.bilinear cimport lay_out
 from families.family cimport Unit
 from optimize.patience cimport spend
 from simd.columns cimport load_column
 from simd.memory cimport aligned_doubles, aligned_vecs
 from simd.vec cimport LANES, Vec, select, vecs_in
-from special.elementary cimport exp
 
 from numpy import empty, ndarray
 
@@ -36,7 +44,7 @@ cdef enum Quantity:  # fastcop.copulas._base has the same numbers
 
 cdef inline Vec quantity_at(const Blend* blend, int quantity, Vec u, Vec v) noexcept nogil:
     if quantity == PDF:
-        return exp(blend_logpdf(blend, u, v))
+        return blend_pdf(blend, u, v)
     if quantity == LOGPDF:
         return blend_logpdf(blend, u, v)
     if quantity == CDF:
@@ -78,7 +86,7 @@ cdef class Kernel:
     """Prepared once from (family, parameters, rotation, weight) for each component."""
 
     cdef Blend blend
-    cdef vector[double] tables[8]
+    cdef vector[double] tables[16]
 
     def __init__(self, components):
         cdef double[3] values
@@ -88,6 +96,12 @@ cdef class Kernel:
         for k, (name, params, rotation, weight) in enumerate(components):
             part = &self.blend.parts[<int>k]
             part.family, part.weight, tables = find_family(name), weight, NULL
+            if name == "Bilinear":
+                nodes, density = params
+                part.flip = [False, False]
+                part.law[0].tables = lay_out(&self.tables[<int>k], nodes, density)
+                part.law[1].tables = lay_out(&self.tables[<int>k + 8], nodes, density.T)
+                continue
             if part.family.table_bytes:
                 tables = aligned_doubles(&self.tables[<int>k], part.family.table_bytes // 8 + 1)
             values = list(params) + [0] * (3 - len(params))  # more than three is an error

@@ -4,6 +4,7 @@ from families.bb1 cimport bb1, n14
 from families.bb6 cimport bb6
 from families.bb7 cimport bb7
 from families.bb8 cimport bb8
+from families.bilinear cimport bilinear
 from families.clayton cimport clayton
 from families.elliptical cimport elliptical
 from families.family cimport Family
@@ -42,4 +43,6 @@ cdef inline Family find_family(str name) except *:
         return bb8()
     if name == "Tawn":
         return tawn()
+    if name == "Bilinear":
+        return bilinear()
     raise KeyError(name)

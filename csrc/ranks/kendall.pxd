@@ -5,9 +5,10 @@ stored point's digit) over the stored points under the node. Adding a point is o
 on each level, and the sum of sign(y - stored y) is one load on each level.
 """
 
+from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from simd.vec cimport REG_LANES, Reg
+from simd.vec cimport REG_LANES, Reg, prefetch
 
 ctypedef fused Entry:
     int
@@ -65,7 +66,7 @@ cdef inline double sign_sum(const SignTree* tree, Py_ssize_t rank) noexcept nogi
 
 
 cdef inline void arrange(
-    const Entry* values, const Py_ssize_t* order, Py_ssize_t n, Entry* out
+    const Entry* values, const int64_t* order, Py_ssize_t n, Entry* out
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
@@ -86,7 +87,7 @@ cdef inline Concordance sweep(
     sum of sign(y - earlier y).
     """
     cdef Concordance result
-    cdef Py_ssize_t first = 0, last, i
+    cdef Py_ssize_t first = 0, last, i, ahead
     cdef double stored = 0, earlier, total
     result.score = result.untied_x = result.untied_y = 0
     memset(tree.nodes, 0, tree.size * sizeof(double))
@@ -96,6 +97,11 @@ cdef inline Concordance sweep(
             last += 1
         earlier = stored
         for i in range(first, last):
+            if n > 30_000:  # the lowest levels then outgrow the cache
+                ahead = max(y[min(i + 16, n - 1)], 0)
+                prefetch(tree.nodes + ahead)
+                prefetch(tree.nodes + tree.offset[0] + ahead)
+                prefetch(tree.nodes + tree.offset[1] + (ahead >> 3))
             if (x[i] | y[i]) >= 0:
                 total = sign_sum(tree, y[i])
                 result.score += weights[i] * total

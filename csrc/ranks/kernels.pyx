@@ -1,50 +1,64 @@
 """Ranks and Kendall's tau. `order` is the argsort of each row of `values`, with NaN last."""
 
 from libc.math cimport NAN, sqrt
+from libc.stdint cimport INT64_MAX, int64_t
 from libcpp.vector cimport vector
 
 from optimize.patience cimport spend
-from ranks.kendall cimport Concordance, SignTree, arrange, plan_tree, sweep
+from ranks.kendall cimport Concordance, Entry, SignTree, arrange, plan_tree, sweep
+from ranks.keys cimport Placed, ordinal, position_mask, settle
 from simd.memory cimport aligned_doubles
 
 
-def rank(
-    const double[:, ::1] values,
-    const Py_ssize_t[:, ::1] order,
-    double[:, ::1] scaled=None,
-    int[:, ::1] lowest=None,
-):
-    """Fill `scaled` with average rank / (n + 1), or `lowest` with the count of smaller values."""
-    cdef vector[double] ascending = vector[double](values.shape[1])
-    cdef Py_ssize_t j, n, first, last, i
-    cdef bint average = scaled is not None
+def pack(const double[:, ::1] values, int64_t[:, ::1] keys):
+    cdef int64_t mask = position_mask(values.shape[1])
+    cdef Py_ssize_t j, i
     with nogil:
         for j in range(values.shape[0]):
-            n = values.shape[1]
-            for i in range(n):
-                ascending[i] = values[j, order[j, i]]
-            while n > 0 and ascending[n - 1] != ascending[n - 1]:
+            for i in range(values.shape[1]):
+                keys[j, i] = (ordinal(values[j, i]) & ~mask) | i
+
+
+def rank(const double[:, ::1] values, int64_t[:, ::1] keys, Entry[:, ::1] out):
+    """Turn sorted keys into `order`, and fill `out`.
+
+    Doubles get average rank / (n + 1), or NaN. Integers get the count of smaller values, or -1.
+    """
+    cdef int64_t mask = position_mask(values.shape[1])
+    cdef vector[Placed] run
+    cdef Py_ssize_t j, n, first, last, start, stop, i
+    cdef int64_t* own
+    with nogil:
+        for j in range(values.shape[0]):
+            n, own, start = values.shape[1], &keys[j, 0], 0
+            while n > 0 and own[n - 1] | mask == INT64_MAX:
                 n -= 1
-                if average:
-                    scaled[j, order[j, n]] = NAN
-                else:
-                    lowest[j, order[j, n]] = -1
-            first = 0
-            while first < n:
-                last = first + 1
-                while last < n and ascending[last] == ascending[first]:
-                    last += 1
-                for i in range(first, last):
-                    if average:
-                        scaled[j, order[j, i]] = (first + last + 1) / (2.0 * (n + 1))
-                    else:
-                        lowest[j, order[j, i]] = first
-                first = last
+                own[n] &= mask
+                out[j, own[n]] = <Entry>(NAN if Entry is double else -1)
+            while start < n:
+                stop = start + 1
+                while stop < n and own[stop] | mask == own[start] | mask:
+                    stop += 1
+                if stop > start + 1:
+                    settle(&values[j, 0], own + start, stop - start, mask, &run)
+                first = start
+                while first < stop:
+                    last = first + 1
+                    while last < stop and run[last - start].first == run[first - start].first:
+                        last += 1
+                    for i in range(first, last):
+                        own[i] &= mask
+                        if Entry is double:
+                            out[j, own[i]] = (first + last + 1) / (2.0 * (n + 1))
+                        else:
+                            out[j, own[i]] = first
+                    first = last
+                start = stop
 
 
 def kendall(
     const int[:, ::1] ranks,
-    const Py_ssize_t[:, ::1] order,
+    const int64_t[:, ::1] order,
     const double[::1] weights,
     double[:, ::1] tau,
 ):

@@ -142,6 +142,12 @@ using Vec = Pack<4>;
 using Mask = Flags<4>;
 using Reg = Pack<1>;
 
+FASTCOP_INLINE void prefetch([[maybe_unused]] const void* address) {
+#if !defined(_MSC_VER)
+    __builtin_prefetch(address);
+#endif
+}
+
 // 0 for the baseline, 1 for x86-64-v3 (AVX2), 2 for x86-64-v4 (AVX-512).
 inline int cpu_level() {
     auto cpu = xsimd::available_architectures();

@@ -71,6 +71,7 @@ cdef extern from "simd/vec.hpp" namespace "fastcop" nogil:
         Flags[R] operator==(double)
         Flags[R] operator!=(double)
 
+    void prefetch(const void* address)
     int cpu_level()
 
 ctypedef Pack[Four] Vec

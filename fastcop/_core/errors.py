@@ -60,6 +60,12 @@ def as_number(name: str, value: object) -> float:
     return float(str(value) if isinstance(value, np.float32) else value)  # 0.99, not 0.99000001
 
 
+def as_between(name: str, value: object, least: float, most: float) -> float:
+    if not least <= (number := as_number(name, value)) <= most:
+        raise ValueError(f"{name} is {number:g}, but it must be from {least:g} to {most:g}.")
+    return number
+
+
 def as_share(name: str, value: object, most: float = 1) -> float:
     if not 0 < (share := as_number(name, value)) < most:
         raise ValueError(f"{name} is {share:g}, but it must be between 0 and {most:g}.")

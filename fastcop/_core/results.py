@@ -126,7 +126,7 @@ class Fit(ABC):
         return self.problem is None
 
     @property
-    def _free_count(self) -> int:
+    def _free_count(self) -> float:
         return len(self.params)
 
     @property

@@ -4,10 +4,13 @@ from fastcop._core.results import Ranking
 from fastcop.copulas._archimedean import Clayton, Frank, Gumbel, Joe
 from fastcop.copulas._base import Copula
 from fastcop.copulas._elliptical import Gaussian, StudentT
+from fastcop.copulas._empirical import Empirical
 from fastcop.copulas._families import BB1, BB6, BB7, BB8, N13, N14, Independence, Tawn
 from fastcop.copulas._fit import CopulaFit
+from fastcop.copulas._kcr import KCR, KCRFit
+from fastcop.copulas._measures import kendall_tau, spearman_rho, tail_dependence
 from fastcop.copulas._mixture import Mixture
-from fastcop.copulas._ranks import kendall_tau, pobs
+from fastcop.copulas._ranks import pobs
 from fastcop.copulas._select import select
 from fastcop.copulas._spec import Spec
 
@@ -16,16 +19,19 @@ __all__ = [
     "BB6",
     "BB7",
     "BB8",
+    "KCR",
     "N13",
     "N14",
     "Clayton",
     "Copula",
     "CopulaFit",
+    "Empirical",
     "Frank",
     "Gaussian",
     "Gumbel",
     "Independence",
     "Joe",
+    "KCRFit",
     "Mixture",
     "Ranking",
     "Spec",
@@ -34,4 +40,6 @@ __all__ = [
     "kendall_tau",
     "pobs",
     "select",
+    "spearman_rho",
+    "tail_dependence",
 ]

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 QUANTITIES = ("pdf", "logpdf", "cdf", "hfunc1", "hfunc2", "hinv1", "hinv2")
 PDF, LOGPDF, CDF, HFUNC1, HFUNC2, HINV1, HINV2 = range(len(QUANTITIES))
-Component = tuple[str, tuple[float, ...], int, float]  # kernel, parameters, rotation, weight
+Component = tuple[str, tuple[Any, ...], int, float]  # kernel, parameters, rotation, weight
 PlotKind = Literal["contour", "scatter", "tail"]
 
 _TINY = float(np.finfo(float).tiny)
@@ -51,6 +51,8 @@ class Copula(ABC):
     names: Names | None = None
 
     _any_dim: ClassVar[bool] = False
+    _drawn_by_inversion: ClassVar[bool] = True  # if it joins two variables
+    _has_likelihood: ClassVar[bool] = True
     _rotations: ClassVar[tuple[int, ...]] = (0,)  # those that add something to the family
 
     @property
@@ -117,7 +119,7 @@ class Copula(ABC):
         u = np.empty((n, self.dim))
         for start in range(0, n, _BLOCK):
             block = u[start : start + _BLOCK]
-            if self.dim == 2:
+            if self.dim == 2 and self._drawn_by_inversion:
                 np.maximum(generator.random(out=block), EDGE, out=block)
                 block[:, 1] = self._values(HINV1, block).clip(_TINY, 1 - EDGE)
             else:
@@ -157,7 +159,7 @@ class Copula(ABC):
         raise AttributeError(f"A copula cannot be changed. Make a new {type(self).__name__}.")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_kernel"}
+        return {name: value for name, value in self.__dict__.items() if "_kernel" not in name}
 
     @property
     @abstractmethod
@@ -179,12 +181,17 @@ class Copula(ABC):
         raise TypeError(f"{cls.__name__} cannot be a component of a mixture.")
 
     @property
-    def _free_count(self) -> int:
+    def _free_count(self) -> float:
         return len(self._estimates)
 
     @property
     def _label(self) -> str:
         return type(self).__name__ + (f" {self.rotation}" if self.rotation else "")
+
+    @property
+    def _cell_edges(self) -> Floats | None:
+        """If it has them, the points of [0, 1] between which the h-functions are polynomials."""
+        return None
 
     def _ridges(self, u1: Floats) -> list[Floats]:
         """The values of u2 near which hfunc1 may be steep or have a corner."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from fastcop._core.errors import check_choice, warn_unconverged
 from fastcop._core.results import Fit, FrozenDict, Ranking
@@ -61,12 +61,13 @@ class CopulaFit(Fit):
         problem: str | None,
         at_bounds: tuple[str, ...],
         std_errors: Callable[[], Floats],
-    ) -> "CopulaFit":
+        **more: Any,
+    ) -> Self:
         """Names the new copula's variables, warns of a problem, and finds a missing likelihood."""
         copula.__dict__["names"] = sample.names
         if loglik is None:
             loglik = float(sample.weights @ copula._logpdf(sample.u))
-        if problem is None and not math.isfinite(loglik):
+        if problem is None and not math.isfinite(loglik) and copula._has_likelihood:
             problem = f"The estimate {copula!r} gives some of the points no density."
         warn_unconverged(problem)
         return cls(
@@ -82,6 +83,7 @@ class CopulaFit(Fit):
             _u=sample.u,
             _at_bounds=at_bounds,
             _std_errors=std_errors,
+            **more,
         )
 
     @property
@@ -99,7 +101,7 @@ class CopulaFit(Fit):
         return plot_copula(self.copula, kind, ax, self._u)
 
     @property
-    def _free_count(self) -> int:
+    def _free_count(self) -> float:
         return self.copula._free_count
 
     @property

@@ -1,13 +1,14 @@
-"""Pseudo-observations and Kendall's tau."""
+"""Pseudo-observations, and rank statistics of series that are rows."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core import kernels
-from fastcop._core.errors import check_size
 from fastcop._core.table import read_table
-from fastcop._core.types import Data, Floats, Missing
+from fastcop._core.types import Data, Floats
 from fastcop.copulas._rank_correction import rank_correction
+
+Ranks = NDArray[np.intc]
 
 
 def pobs(x: Data) -> Data:
@@ -29,43 +30,54 @@ def pobs(x: Data) -> Data:
     return table.labels.matrix(u.T)
 
 
-def kendall_tau(x: Data, *, missing: Missing = "raise") -> Data:
-    """The matrix of Kendall's tau-b between the columns of `x`.
-
-    A pair uses the rows where both have a value, and is NaN if either is constant there. NaN after
-    a column's first value needs `missing="drop"`.
-
-    Examples
-    --------
-    >>> kendall_tau([[1, 1], [2, 3], [3, 2], [4, 4]]).round(3)
-    array([[1.   , 0.667],
-           [0.667, 1.   ]])
-    """
-    table = read_table(x, "x")
-    if len(table) < 2 or table.width < 2:
-        raise ValueError(f"x has shape {table.values.shape}, but tau needs two rows and columns.")
-    check_size("The matrix of tau", table.width**2)
-    table.count_missing(missing)
-    return table.labels.square(tau_matrix(table.by_column()))
-
-
 def scaled_ranks(series: Floats) -> Floats:
     """Of each row."""
     u = np.empty(series.shape)
-    kernels.ranks.rank(series, np.argsort(series, axis=1), scaled=u)
+    _rank(series, u)
     return u
+
+
+def lowest_ranks(series: Floats) -> tuple[Ranks, NDArray[np.int64]]:
+    """The count of smaller values in each row, or -1 for NaN; and each row's stable argsort."""
+    ranks = np.empty(series.shape, np.intc)
+    return ranks, _rank(series, ranks)
+
+
+def distinct_ranks(series: Floats) -> Ranks:
+    """0 to n - 1 in each row. Ties are put in a random, fixed order.
+
+    Breaking them by position would make independent variables look dependent. The set of points
+    that results does not depend on the order in which they came.
+    """
+    ranks, _ = lowest_ranks(series)
+    n = series.shape[1]
+    if len(tied := np.flatnonzero(ranks.sum(axis=1, dtype=np.int64) < n * (n - 1) // 2)):
+        canonical, rng = np.lexsort(ranks), np.random.default_rng(0)
+        for j in tied:
+            shuffled = rng.permutation(canonical)
+            order = lowest_ranks(series[j, shuffled][None])[1][0]
+            ranks[j, shuffled[order]] = np.arange(n)
+    return ranks
+
+
+def in_order_of_first(ranks: Ranks) -> Ranks:
+    """Distinct ranks as a row for each point, sorted by the first variable."""
+    points = np.empty(ranks.shape[::-1], np.intc)
+    for column, own in zip(points.T, ranks, strict=True):
+        column[ranks[0]] = own
+    return points
 
 
 def tau_matrix(series: Floats, weights: Floats | None = None) -> Floats:
     """Between the rows. A pair of observations counts the product of their weights."""
     tau = np.eye(len(series))
-    kernels.ranks.kendall(*_lowest_ranks(series), weights, tau)
+    kernels.ranks.kendall(*lowest_ranks(series), weights, tau)
     return tau
 
 
 def tau_influence(series: Floats, weights: Floats) -> Floats:
     """Each observation's influence on each pair's tau, in the order of `np.triu_indices`."""
-    ranks, order = _lowest_ranks(series)
+    ranks, order = lowest_ranks(series)
     n = series.shape[1]
     first, second = np.triu_indices(len(series), 1)
     concordance, signs = np.zeros((len(first), n)), np.empty(n)
@@ -109,14 +121,15 @@ def _centred(effects: Floats, weights: Floats) -> Floats:
 def _weighted_ranks(series: Floats, weights: Floats) -> Floats:
     """The share of the weight below each value, and half of that tied with it."""
     ranks = np.empty(series.shape)
-    for out, lowest in zip(ranks, _lowest_ranks(series)[0], strict=True):
+    for out, lowest in zip(ranks, lowest_ranks(series)[0], strict=True):
         mass = np.bincount(lowest, weights) / weights.sum()
         out[:] = (np.cumsum(mass) - mass / 2)[lowest]
     return ranks
 
 
-def _lowest_ranks(series: Floats) -> tuple[NDArray[np.intc], NDArray[np.intp]]:
-    order = np.argsort(series, axis=1)
-    ranks = np.empty(series.shape, np.intc)
-    kernels.ranks.rank(series, order, lowest=ranks)
-    return ranks, order
+def _rank(series: Floats, out: Floats | Ranks) -> NDArray[np.int64]:
+    order = np.empty(series.shape, np.int64)
+    kernels.ranks.pack(series, order)
+    order.sort()
+    kernels.ranks.rank(series, order, out)
+    return order

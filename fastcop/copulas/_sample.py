@@ -9,6 +9,7 @@ import numpy as np
 from fastcop._core.labels import Names
 from fastcop._core.table import Table, read_table
 from fastcop._core.types import Data, Floats, Missing
+from fastcop.copulas._ranks import distinct_ranks
 
 EDGE = 2.0**-53  # the gap between 1 and the double below it
 _HEAVY_TIES = 0.15  # of the rows
@@ -32,7 +33,14 @@ class Sample:
     spread: int = 0  # columns
 
     @classmethod
-    def read(cls, u: Data, weights: Data, missing: Missing, spread_ties: bool = True) -> "Sample":
+    def read(
+        cls,
+        u: Data,
+        weights: Data,
+        missing: Missing,
+        spread_ties: bool = True,
+        move_inside: bool = True,
+    ) -> "Sample":
         if isinstance(u, Sample):
             return u
         table = read_table(u, "u")
@@ -46,8 +54,9 @@ class Sample:
             values, mass = values[kept], mass[kept]
         if len(values) < 3:
             raise ValueError(f"u has {len(values)} complete rows, but a fit needs at least 3.")
-        inside = np.minimum(values, 1 - EDGE)
-        inside[inside == 0] = EDGE
+        edge = EDGE * move_inside
+        inside = np.minimum(values, 1 - edge)
+        inside[inside == 0] = edge
         moved = int(np.count_nonzero(inside != values))
         dropped = len(table) - len(values)
         sample = cls(inside, mass / mass.mean(), table.labels.names, dropped, moved)
@@ -68,9 +77,8 @@ class Sample:
         tied = np.array([np.isin(self.u[:, j], ordered[j, heavy:][starts_run[j]]) for j in columns])
         together = tied.astype(float) @ tied.T
         columns = columns[np.count_nonzero(together > heavy, axis=1) > 1]
-        u, rng = self.u.copy(), np.random.default_rng(0)
-        for j in columns:
-            u[np.lexsort((rng.random(n), u[:, j])), j] = np.arange(1, n + 1) / (n + 1)
+        u = self.u.copy()
+        u[:, columns] = (distinct_ranks(self.series)[columns].T + 1) / (n + 1)
         return replace(self, u=u, spread=len(columns))
 
     @property
@@ -118,6 +126,10 @@ class Sample:
     @property
     def weighted(self) -> bool:
         return bool(np.ptp(self.weights))
+
+    def refuse_weights(self, who: str) -> None:
+        if self.weighted:
+            raise ValueError(f"{who} counts every row once, so it takes no weights.")
 
 
 def _read_weights(weights: Data, u: Table) -> Floats:

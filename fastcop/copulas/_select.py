@@ -63,6 +63,8 @@ def select(
 def _fits(spec: Spec, sample: Sample) -> Iterator[CopulaFit]:
     if shared := spec.options.keys() & {"weights", "missing"}:
         raise ValueError(f"Pass {shared.pop()} to select, so that it is the same for every family.")
+    if not spec.family._has_likelihood:
+        raise TypeError(f"{spec.family.__name__} has no likelihood to be ranked by. KCR has.")
     if issubclass(spec.family, Family) and "rotation" not in spec.options:
         for rotation in spec.family._likely_rotations(sample):
             yield spec.family.fit(sample, rotation=rotation, **spec.options)

@@ -194,7 +194,7 @@ class CopulaGARCHFit(Fit):
         return [*parts, ("copula", self.copula_fit)] if self.copula_fit else parts
 
     @property
-    def _free_count(self) -> int:
+    def _free_count(self) -> float:
         return sum(fit._free_count for _, fit in self._parts)
 
     @property

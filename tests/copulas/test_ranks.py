@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,8 +7,8 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from fastcop.copulas import kendall_tau, pobs
-from fastcop.copulas._ranks import tau_influence
+from fastcop.copulas import Clayton, kendall_tau, pobs, spearman_rho, tail_dependence
+from fastcop.copulas._ranks import distinct_ranks, tau_influence
 
 TIED = arrays(
     float,
@@ -63,3 +64,49 @@ def test_a_late_listing_costs_only_its_own_pairs(stocks):
     frame.iloc[200, 1] = np.nan
     with pytest.raises(ValueError, match=r"x\['AMD'\] is nan on 1990-10-17"):
         kendall_tau(frame)
+
+
+def test_ranks_tell_apart_values_that_differ_in_their_last_bits():
+    steps = np.random.default_rng(0).integers(-300, 300, 5000)
+    x = np.column_stack([1 + steps * 2.0**-52, steps * 5e-324, -1e8 + steps * 2.0**-26])
+    assert_array_equal(pobs(x), np.tile(stats.rankdata(steps)[:, None] / 5001, 3))
+
+
+@given(TIED)
+def test_spearmans_rho_ranks_each_pair_on_the_rows_that_it_shares(x):
+    x = x.clip(-9, 9)
+    expected = pd.DataFrame(x).corr("spearman").to_numpy(copy=True)
+    np.fill_diagonal(expected, 1)
+    assert_allclose(spearman_rho(x, missing="drop"), expected, atol=1e-14)
+
+
+def test_late_listings_leave_the_other_pairs_all_their_rows(stocks):
+    x = stocks.iloc[-600:, :6].copy()
+    for column, start in enumerate([0, 100, 0, 300, 100, 599]):
+        x.iloc[:start, column] = np.nan
+    assert_allclose(spearman_rho(x).iloc[:5], x.corr("spearman").iloc[:5], atol=1e-14)
+    lower, _ = tail_dependence(x)
+    assert lower.iloc[1, 3] == pytest.approx(tail_dependence(x.iloc[300:, [1, 3]])[0].iloc[0, 1])
+    assert list(lower) == list(lower.index) == list(x)
+
+
+def test_tail_dependence_counts_joint_extremes_and_nears_the_limits():
+    u = Clayton(2.0).sample(250_000, rng=0)
+    lower, upper = tail_dependence(u)
+    ranks = stats.rankdata(u, axis=0)
+    assert lower[0, 1] == pytest.approx((ranks <= 500).all(axis=1).sum() / 500)
+    assert upper[0, 1] == pytest.approx((ranks > 249_500).all(axis=1).sum() / 500)
+    assert_allclose([lower[0, 1], upper[0, 1]], Clayton(2.0).tail_dependence, atol=0.04)
+
+
+def test_ties_across_a_tails_edge_do_not_look_like_dependence():
+    x = np.random.default_rng(0).integers(3, size=(90_000, 2))
+    assert_allclose([side[0, 1] for side in tail_dependence(x, share=0.05)], 0.05, atol=0.002)
+
+
+def test_broken_ties_are_independent_whatever_the_order_of_the_rows():
+    x = np.random.default_rng(0).integers(3, size=(2, 6000)).astype(float)
+    points, reversed_points = (distinct_ranks(y).T for y in (x, x[:, ::-1].copy()))
+    assert sorted(points.tolist()) == sorted(reversed_points.tolist())
+    assert abs(kendall_tau(points)[0, 1]) < 0.025
+    assert (np.diff(x[0, np.argsort(points[:, 0])]) >= 0).all()

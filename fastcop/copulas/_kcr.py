@@ -1,0 +1,248 @@
+"""Kernel Copula Regression."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from fastcop._core.errors import as_between, as_count, check_choice
+from fastcop._core.results import FrozenDict, show_table
+from fastcop._core.table import read_table
+from fastcop._core.types import Data, Floats, Missing
+from fastcop.copulas._base import Component, Copula
+from fastcop.copulas._fit import CopulaFit
+from fastcop.copulas._kcr_form import Form, Grid, Violations
+from fastcop.copulas._kcr_paper import MOST_POINTS, Paper
+from fastcop.copulas._kcr_spline import Spline
+from fastcop.copulas._ranks import Ranks, distinct_ranks, in_order_of_first
+from fastcop.copulas._sample import Sample
+
+_LIMITS = {"epsilon": (0, 1), "cost": (1e-6, 1e6), "bandwidth": (0.02, 1)}
+_FOLDS = 5
+_COST_FACTORS = (1 / 3, 1, 10 / 3, 10, 100 / 3)
+
+
+class KCR(Copula):
+    """A nonparametric copula of two variables, whose density is bilinear between nodes.
+
+    `KCR.fit` estimates one by support-vector regression on the empirical copula. The density is
+    bounded, so there is no tail dependence.
+
+    Parameters
+    ----------
+    nodes : array_like of shape (m,)
+        Increasing from 0 to 1; at most 256.
+    density : array_like of shape (m, m)
+        At each pair of nodes. By the trapezoid rule, every row and column must integrate to 1.
+
+    Examples
+    --------
+    >>> KCR([0, 1], [[2, 0], [0, 2]]).spearman_rho
+    0.333...
+    """
+
+    nodes: Floats
+    density: Floats
+    dim = 2
+
+    def __init__(self, nodes: Data, density: Data) -> None:
+        table = read_table(density, "density")
+        at, values = read_table(nodes, "nodes").values.ravel().copy(), table.values.copy()
+        if not (1 < len(at) <= 256 and at[0] == 0 and at[-1] == 1 and np.diff(at).min() > 1e-12):
+            raise ValueError("nodes must be 2 to 256 numbers that increase from 0 to 1.")
+        if values.shape != (len(at), len(at)):
+            raise ValueError(f"density has shape {values.shape}, but there are {len(at)} nodes.")
+        table.refuse(~((values >= 0) & (values < 1e100)), "it must be finite and not negative.")
+        if (error := Grid.of(at).margin_error(values)) > 1e-9:
+            raise ValueError(
+                f"A row or column of density misses an integral of 1 by {error:.2g}, so its "
+                "margins are not uniform."
+            )
+        at.flags.writeable = values.flags.writeable = False
+        self.__dict__.update(nodes=at, density=values)
+
+    @classmethod
+    def fit(
+        cls,
+        u: Data,
+        form: Literal["spline", "paper"] = "spline",
+        *,
+        epsilon: float | None = None,
+        cost: float | Literal["cv"] | None = None,
+        bandwidth: float | None = None,
+        grid: int | None = None,
+        centre: Literal["gaussian", "independence"] | None = None,
+        missing: Missing = "raise",
+    ) -> "KCRFit":
+        """Regress the empirical copula on the ranks, keeping the shape of a copula.
+
+        Parameters
+        ----------
+        u : array_like of shape (n, 2)
+            Only its ranks are used, with ties in a random, fixed order.
+        form : {"spline", "paper"}
+            "paper" is the Gaussian kernel and the dense dual, for at most 2,000 rows.
+        epsilon : float, optional
+            Errors in the CDF up to this cost nothing. By default 0.1 / sqrt(n).
+        cost : float or "cv", optional
+            The weight of the errors against smoothness. "cv" chooses it by held-out likelihood.
+        bandwidth : float, optional
+            The kernel's length, from 0.02 to 1.
+        grid : int, optional
+            How many nodes a side the density is constrained at.
+        centre : {"gaussian", "independence"}, optional
+            The copula that the spline form shrinks towards; by default the Gaussian.
+        missing : {"raise", "drop"}
+
+        Examples
+        --------
+        >>> from fastcop.copulas import Clayton
+        >>> round(KCR.fit(Clayton(2.0).sample(1000, rng=0)).copula.tau, 1)
+        0.5
+        """
+        sample = Sample.read(u, None, missing, spread_ties=False)
+        sample.refuse_weights("KCR")
+        if sample.dim != 2:
+            raise ValueError(f"u has {sample.dim} columns, but KCR joins two variables.")
+        n = len(sample.u)
+        options = _default_form(form, centre, n)
+        if chosen := isinstance(cost, str):
+            check_choice("cost", cost, ("cv",), also="a number")
+            as_count("The number of rows", n, 2 * _FOLDS, why=" for cost='cv'")
+        options = _with_options(
+            options, grid, epsilon=epsilon, cost=None if chosen else cost, bandwidth=bandwidth
+        )
+        ranks = in_order_of_first(distinct_ranks(sample.series))
+        if chosen:
+            trials = [replace(options, cost=options.cost * factor) for factor in _COST_FACTORS]
+            options = max(trials, key=partial(_held_out_loglik, ranks))
+        solution = options.solve(ranks)
+        copula, problem = cls(solution.nodes, solution.density), sample.problem(True)
+        if solution.failure and not problem:
+            problem = (
+                f"The QP solver stopped with {solution.failure}, so the copula is valid but is "
+                "not the best fit. Try options nearer to the defaults."
+            )
+        return KCRFit.of(
+            copula,
+            sample,
+            method=f"the {form} form",
+            cov_type="none",
+            loglik=_loglik(copula, ranks, n),
+            problem=problem,
+            at_bounds=(),
+            std_errors=partial(np.empty, 0),
+            violations=solution.violations,
+            _form=options,
+            _ranks=ranks,
+        )
+
+    @property
+    def params(self) -> FrozenDict[str, Any]:
+        return FrozenDict(nodes=self.nodes, density=self.density)
+
+    @property
+    def tail_dependence(self) -> tuple[float, float]:
+        return 0.0, 0.0
+
+    def __repr__(self) -> str:
+        return f"KCR(<{len(self.nodes)} x {len(self.nodes)} nodes, tau {self.tau:.3g}>)"
+
+    @property
+    def _components(self) -> list[Component]:
+        return [("Bilinear", (self.nodes, self.density), 0, 1.0)]
+
+    @property
+    def _pair(self) -> Self:
+        return self
+
+    @property
+    def _estimates(self) -> dict[str, float]:
+        return {}
+
+    @property
+    def _cell_edges(self) -> Floats:
+        return self.nodes
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class KCRFit(CopulaFit):
+    """A fitted `KCR`. It has no `params`; `aic` and `bic` count its `degrees_of_freedom`.
+
+    Attributes
+    ----------
+    violations : named tuple
+        `grounded`, `margins`, `negative_mass` and `negative_area` of the raw regression.
+    """
+
+    violations: Violations
+    _form: Form
+    _ranks: Ranks
+
+    @property
+    def options(self) -> FrozenDict[str, Any]:
+        """Those that the fit used, with the defaults and the chosen cost filled in."""
+        return FrozenDict(form=type(self._form).__name__.lower(), **vars(self._form))
+
+    @cached_property
+    def degrees_of_freedom(self) -> float:
+        """How far `loglik` exceeds its value on five held-out folds. It is NaN below 10 rows."""
+        if self.nobs < 2 * _FOLDS:
+            return math.nan
+        return max(self.loglik - _held_out_loglik(self._ranks, self._form), 0.0)
+
+    @property
+    def _free_count(self) -> float:
+        return self.degrees_of_freedom
+
+    def _tables(self) -> list[str]:
+        options = [
+            [name, f"{value:.4g}"] for name, value in vars(self._form).items() if name != "centre"
+        ]
+        options.append(["degrees of freedom", f"{self.degrees_of_freedom:.1f}"])
+        broken = [[name, f"{value:.1e}"] for name, value in self.violations._asdict().items()]
+        return [
+            show_table(options),
+            show_table([["The raw fit's violations", ""], *broken]),
+            *super()._tables(),
+        ]
+
+
+def _default_form(form: str, centre: str | None, n: int) -> Form:
+    check_choice("form", form, ("spline", "paper"))
+    if form == "spline":
+        check_choice("centre", centre := centre or "gaussian", ("gaussian", "independence"))
+        return Spline.default(n, centre)
+    if centre is not None:
+        raise ValueError("centre is an option of the spline form: the paper's has none.")
+    if n > MOST_POINTS:
+        raise ValueError(
+            f"u has {n:,} rows, but the paper form's dense matrices hold at most {MOST_POINTS:,}. "
+            "Use the default, form='spline', which has no limit."
+        )
+    return Paper.default(n)
+
+
+def _with_options(form: Form, grid: int | None, **numbers: object) -> Form:
+    given: dict[str, Any] = {
+        k: as_between(k, v, *_LIMITS[k]) for k, v in numbers.items() if v is not None
+    }
+    if grid is not None:
+        given["grid"] = as_count("grid", grid, 3, 101 if isinstance(form, Spline) else 41)
+    return replace(form, **given)
+
+
+def _loglik(copula: KCR, ranks: Ranks, n: int) -> float:
+    return float(copula._logpdf((ranks + 1) / (n + 1)).sum())
+
+
+def _held_out_loglik(ranks: Ranks, form: Form) -> float:
+    """The empirical copula would be no guide: a held-out one rewards fitting its noise."""
+    folds, total = np.random.default_rng(0).permutation(len(ranks)) % _FOLDS, 0.0
+    for fold in range(_FOLDS):
+        kept = np.ascontiguousarray(ranks[folds != fold].T, float)
+        solution = form.solve(in_order_of_first(distinct_ranks(kept)))
+        total += _loglik(KCR(solution.nodes, solution.density), ranks[folds == fold], len(ranks))
+    return total
