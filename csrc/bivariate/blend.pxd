@@ -46,8 +46,8 @@ cdef inline Vec blend_pdf(const Blend* blend, Vec p, Vec r) noexcept nogil:
     cdef Unit u, v
     if blend.count > 1 or not part.family.pdf:
         return exp(blend_logpdf(blend, p, r))
-    place(part, 0, p, 1.0 - p, &u)
-    place(part, 1, r, 1.0 - r, &v)
+    u.p = p
+    v.p = r
     return part.family.pdf(&part.law[0], &u, &v)
 
 

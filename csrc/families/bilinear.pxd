@@ -3,7 +3,7 @@
 Its CDF is a quadratic B-spline in each variable, whose coefficients are running sums of the masses.
 """
 
-from libc.math cimport sqrt
+from libc.math cimport nextafter, sqrt
 from libcpp.vector cimport vector
 
 from families.family cimport Family, Law, Unit, family
@@ -52,7 +52,7 @@ cdef inline void set_grid(Grid* grid, const double[::1] nodes) noexcept nogil:
         grid.cells[k].width = nodes[min(k + 1, grid.size - 1)] - nodes[k]
     for k in range(grid.size - 1):
         cell = &grid.cells[k]
-        cell.per_width = 1 / cell.width
+        cell.per_width = nextafter(1 / cell.width, 0)  # so that its end is not beyond it
         cell.first = 0.5 * cell.width / share(grid, k)
         cell.last = 0.5 * cell.width / share(grid, k + 1)
     k = 0
@@ -64,10 +64,11 @@ cdef inline void set_grid(Grid* grid, const double[::1] nodes) noexcept nogil:
 
 cdef inline Py_ssize_t locate(const Grid* grid, double u, double* t) noexcept nogil:
     """The cell of u, and how far across it u lies."""
-    cdef Py_ssize_t k = grid.cell_of[<int>(u * <int>BUCKETS)]
-    while u > grid.cells[k + 1].start:
-        k += 1
+    cdef Py_ssize_t k = grid.cell_of[<Py_ssize_t>(u * <int>BUCKETS)]
     t[0] = (u - grid.cells[k].start) * grid.cells[k].per_width
+    while t[0] > 1:
+        k += 1
+        t[0] = (u - grid.cells[k].start) * grid.cells[k].per_width
     return k
 
 
@@ -107,7 +108,7 @@ cdef inline Surface* lay_out(
 
 
 cdef inline double between(const double* entry, Py_ssize_t stride, double s) noexcept nogil:
-    return (1 - s) * entry[0] + s * entry[stride]
+    return (entry[0] - s * entry[0]) + s * entry[stride]
 
 
 cdef inline double density_at(const Surface* surface, double u, double v) noexcept nogil:
@@ -115,7 +116,9 @@ cdef inline double density_at(const Surface* surface, double u, double v) noexce
     cdef Py_ssize_t stride = surface.stride
     cdef const double* corner = surface.density + stride * locate(&surface.grid, u, &s)
     corner += locate(&surface.grid, v, &t)
-    return (1 - t) * between(corner, stride, s) + t * between(corner + 1, stride, s)
+    cdef double ends[2]
+    ends[0], ends[1] = between(corner, stride, s), between(corner + 1, stride, s)
+    return between(ends, 1, t)
 
 
 cdef inline double cdf_at(const Surface* surface, double u, double v) noexcept nogil:

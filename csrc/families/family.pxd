@@ -32,7 +32,7 @@ cdef struct Family:
     Conditional hfunc  # P(V <= v | U = u), and the rest, 1 less that
     Derivatives derivatives  # of logpdf by the parameters, as `unpack` stores them, for the fit
     # The others may be left out.
-    Density pdf  # where that is quicker than its logarithm
+    Density pdf  # of p alone and unrotated, where that is quicker than its logarithm
     Sided hinv  # the v whose hfunc is the second argument, or 1 less it if upper; else it is solved
     Prepare prepare  # fills the tables, and swaps the variables if the family is not exchangeable
     size_t table_bytes

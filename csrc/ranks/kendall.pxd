@@ -16,6 +16,7 @@ ctypedef fused Entry:
 
 cdef struct SignTree:
     int levels
+    bint ties  # may y have any?
     Py_ssize_t size
     double* nodes
     Py_ssize_t offset[12]
@@ -27,13 +28,13 @@ cdef struct Concordance:
     double untied_y
 
 
-cdef inline Py_ssize_t plan_tree(SignTree* tree, Py_ssize_t n) noexcept nogil:
-    """Returns how many doubles `nodes` must hold. The first n count the ties in y."""
+cdef inline Py_ssize_t plan_tree(SignTree* tree, Py_ssize_t n, bint ties) noexcept nogil:
+    """Returns how many doubles `nodes` must hold. The first n count any ties in y."""
     cdef int k
     for k in range(15):
         tree.signs[k] = (k > 7) - (k < 7)
-    tree.levels = 0
-    tree.size = (n + 7) // 8 * 8
+    tree.levels, tree.ties = 0, ties
+    tree.size = (n + 7) // 8 * 8 if ties else 0
     while tree.levels == 0 or n > 1:
         n = (n + 7) // 8
         tree.offset[tree.levels] = tree.size
@@ -111,8 +112,9 @@ cdef inline Concordance sweep(
             if (x[i] | y[i]) >= 0:
                 insert(tree, y[i], weights[i])
                 result.untied_x += weights[i] * earlier
-                result.untied_y += weights[i] * (stored - tree.nodes[y[i]])
-                tree.nodes[y[i]] += weights[i]
+                result.untied_y += weights[i] * (stored - (tree.nodes[y[i]] if tree.ties else 0))
+                if tree.ties:
+                    tree.nodes[y[i]] += weights[i]
                 stored += weights[i]
         first = last
     return result

@@ -2,6 +2,7 @@
 
 from libc.math cimport NAN, sqrt
 from libc.stdint cimport INT64_MAX, int64_t
+from libcpp.numeric cimport iota
 from libcpp.vector cimport vector
 
 from optimize.patience cimport spend
@@ -59,10 +60,14 @@ def rank(const double[:, ::1] values, int64_t[:, ::1] keys, Entry[:, ::1] out):
 def kendall(
     const int[:, ::1] ranks,
     const int64_t[:, ::1] order,
+    bint ties,
     const double[::1] weights,
     double[:, ::1] tau,
 ):
-    """Tau-b of each pair of rows, off the diagonal. It is NaN where either is constant."""
+    """Tau-b of each pair of rows, off the diagonal. It is NaN where either is constant.
+
+    `ties` is whether any row has tied or missing values.
+    """
     cdef Py_ssize_t n = ranks.shape[1], i, j
     cdef vector[int] x = vector[int](n), y = vector[int](n)
     cdef vector[double] storage, ordered = vector[double](n, 1.0)
@@ -70,10 +75,13 @@ def kendall(
     cdef SignTree tree
     cdef Concordance pairs
     cdef double spent = 0
-    tree.nodes = aligned_doubles(&storage, plan_tree(&tree, n))
+    tree.nodes = aligned_doubles(&storage, plan_tree(&tree, n, ties))
     with nogil:
         for i in range(1, ranks.shape[0]):
-            arrange(&ranks[i, 0], &order[i, 0], n, x.data())
+            if ties:
+                arrange(&ranks[i, 0], &order[i, 0], n, x.data())
+            else:
+                iota(x.begin(), x.end(), 0)
             if weighted:
                 arrange(&weights[0], &order[i, 0], n, ordered.data())
             for j in range(i):
@@ -89,6 +97,6 @@ def signs_to_earlier(
     """For ranks sorted by x, either way: each point's sum of sign(y - y of an earlier x)."""
     cdef vector[double] storage
     cdef SignTree tree
-    tree.nodes = aligned_doubles(&storage, plan_tree(&tree, x.shape[0]))
+    tree.nodes = aligned_doubles(&storage, plan_tree(&tree, x.shape[0], True))
     with nogil:
         sweep(&tree, &x[0], &y[0], &weights[0], x.shape[0], &out[0])

@@ -51,7 +51,7 @@ def distinct_ranks(series: Floats) -> Ranks:
     """
     ranks, _ = lowest_ranks(series)
     n = series.shape[1]
-    if len(tied := np.flatnonzero(ranks.sum(axis=1, dtype=np.int64) < n * (n - 1) // 2)):
+    if len(tied := np.flatnonzero(_has_ties(ranks))):
         canonical, rng = np.lexsort(ranks), np.random.default_rng(0)
         for j in tied:
             shuffled = rng.permutation(canonical)
@@ -71,7 +71,8 @@ def in_order_of_first(ranks: Ranks) -> Ranks:
 def tau_matrix(series: Floats, weights: Floats | None = None) -> Floats:
     """Between the rows. A pair of observations counts the product of their weights."""
     tau = np.eye(len(series))
-    kernels.ranks.kendall(*lowest_ranks(series), weights, tau)
+    ranks, order = lowest_ranks(series)
+    kernels.ranks.kendall(ranks, order, _has_ties(ranks).any(), weights, tau)
     return tau
 
 
@@ -125,6 +126,12 @@ def _weighted_ranks(series: Floats, weights: Floats) -> Floats:
         mass = np.bincount(lowest, weights) / weights.sum()
         out[:] = (np.cumsum(mass) - mass / 2)[lowest]
     return ranks
+
+
+def _has_ties(lowest: Ranks) -> NDArray[np.bool_]:
+    """Or missing values, for each row."""
+    n = lowest.shape[1]
+    return np.asarray(lowest.sum(axis=1, dtype=np.int64) < n * (n - 1) // 2)
 
 
 def _rank(series: Floats, out: Floats | Ranks) -> NDArray[np.int64]:

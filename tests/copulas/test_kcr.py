@@ -200,7 +200,8 @@ def test_it_pickles_rebuilds_mixes_and_plots(fit):
     assert_array_equal(KCR(**copula.params).hinv2(POINTS), expected)
     mixed = copulas.Mixture([Clayton(2.0), copula], [0.3, 0.7])
     assert_allclose(mixed.pdf(POINTS), 0.3 * Clayton(2.0).pdf(POINTS) + 0.7 * copula.pdf(POINTS))
-    assert_allclose(mixed.hfunc2(np.c_[mixed.hinv2(SQUARE), SQUARE[:, 1]]), SQUARE[:, 0], 0, 1e-11)
+    rows = SQUARE[SQUARE[:, 1] > 1e-300]  # nearer the edge, Clayton's own law is an atom
+    assert_allclose(mixed.hfunc2(np.c_[mixed.hinv2(rows), rows[:, 1]]), rows[:, 0], 0, 1e-11)
     for kind in ("contour", "scatter", "tail"):
         assert fit.plot(kind=kind).has_data()
 
