@@ -8,7 +8,7 @@ from families.family cimport Unit
 from optimize.root cimport solve
 from simd.vec cimport Vec, fabs, fmax, fmin, select
 from special.elementary cimport exp, log
-from special.logspace cimport log_sum
+from special.logspace cimport from_logit, log_sum
 
 cdef enum:
     MOST_COMPONENTS = 8
@@ -78,13 +78,6 @@ cdef inline Vec blend_hfunc(const Blend* blend, int given, Vec p, Vec r) noexcep
         place(part, 1 - given, r, 1.0 - r, &v)
         total = total + part.weight * rotated_hfunc(part, given, &u, &v, &rest)
     return with_exact_ends(total, r)
-
-
-cdef inline Vec from_logit(Vec z, Vec* rest) noexcept nogil:
-    cdef Vec odds = exp(-fabs(z))
-    cdef Vec larger = 1.0 / (1.0 + odds)
-    rest[0] = select(z < 0.0, larger, odds * larger)
-    return select(z < 0.0, odds * larger, larger)
 
 
 cdef inline Vec logit_of_h(const void* context, Vec z, Vec* slope) noexcept nogil:

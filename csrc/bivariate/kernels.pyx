@@ -24,7 +24,7 @@ from bivariate.estimate cimport Evaluation, Likelihood, block_terms, climb, plan
 from bivariate.registry cimport find_family
 from bivariate.rotation cimport Rotated, place, rotate
 from families.bilinear cimport lay_out
-from families.family cimport Unit
+from families.family cimport Family, Unit
 from optimize.patience cimport spend
 from simd.columns cimport load_column
 from simd.memory cimport aligned_doubles, aligned_vecs
@@ -80,6 +80,12 @@ cdef int fill(
         result.store_some(out + block * LANES, left)
         spend(&spent, 50.0 * LANES)
     return 1
+
+
+def formulas(str name):
+    """The family's functions as a struct's bytes, so that no other extension compiles them."""
+    cdef Family family = find_family(name)
+    return (<char*>&family)[:sizeof(Family)]
 
 
 cdef class Kernel:

@@ -6,7 +6,7 @@ from families.bb7 cimport bb7
 from families.bb8 cimport bb8
 from families.bilinear cimport bilinear
 from families.clayton cimport clayton
-from families.elliptical cimport elliptical
+from families.elliptical cimport elliptical, gaussian
 from families.family cimport Family
 from families.frank cimport frank
 from families.gumbel cimport gumbel
@@ -19,7 +19,9 @@ from families.tawn cimport tawn
 cdef inline Family find_family(str name) except *:
     if name == "Independence":
         return independence()
-    if name == "Elliptical":
+    if name == "Gaussian":
+        return gaussian()
+    if name == "StudentT":
         return elliptical()
     if name == "Clayton":
         return clayton()

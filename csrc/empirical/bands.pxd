@@ -1,6 +1,6 @@
 """Smoothing: at one coordinate, each rank weighs 1 below a band of ranks, and 0 above it.
 
-For the derivative by that coordinate, the weights are 0 on both sides, and average 1.
+For the derivative by that coordinate, the weights are 0 on both sides, and sum to 1.
 """
 
 from libcpp.algorithm cimport lower_bound
@@ -14,7 +14,7 @@ cdef enum Smoothing:  # fastcop.copulas._smoothing has the same numbers
     CHECKERBOARD
     KERNEL
 
-cdef struct Smoother:
+cdef struct Spreading:
     int kind
     Py_ssize_t n
     const double* scores  # the kernel's centres, in bandwidths
@@ -47,14 +47,14 @@ cdef inline void set_binomial(Band* band, Py_ssize_t trials, double u, double le
 
 
 cdef inline void set_gaussian(
-    Band* band, const Smoother* smoother, double x, bint derivative
+    Band* band, const Spreading* spreading, double x, bint derivative
 ) noexcept nogil:
-    cdef const double* z = smoother.scores
-    cdef const double* end = z + smoother.n
+    cdef const double* z = spreading.scores
+    cdef const double* end = z + spreading.n
     cdef double reach = 38 if derivative else 8.5
     cdef Py_ssize_t block, at
     cdef Vec gap
-    band.start = lower_bound(z, end, min(x, z[smoother.n - 1]) - reach) - z
+    band.start = lower_bound(z, end, min(x, z[spreading.n - 1]) - reach) - z
     band.stop = lower_bound(z, end, max(x, z[0]) + reach) - z
     for block in range(vecs_in(band.stop - band.start)):
         at = band.start + block * LANES
@@ -73,24 +73,24 @@ cdef inline double band_sum(const Band* band) noexcept nogil:
 
 
 cdef inline void set_band(
-    Band* band, const Smoother* smoother, double u, bint derivative
+    Band* band, const Spreading* spreading, double u, bint derivative
 ) noexcept nogil:
     """For the kernel, u is on the scale of the scores."""
-    cdef Py_ssize_t n = smoother.n, k
+    cdef Py_ssize_t n = spreading.n, k
     cdef double scale, above = 0, own
-    if smoother.kind == CHECKERBOARD:
+    if spreading.kind == CHECKERBOARD:
         band.start = min(<Py_ssize_t>(u * n), n - 1)
         band.stop = band.start + 1
         band.weights[band.start] = 1 if derivative else u * n - band.start
-    elif smoother.kind == KERNEL:
-        set_gaussian(band, smoother, u, derivative)
+    elif spreading.kind == KERNEL:
+        set_gaussian(band, spreading, u, derivative)
     else:
         set_binomial(band, n - derivative, u, 1e-300 if derivative else 1e-18)
     if derivative:
-        scale = n / band_sum(band)
+        scale = 1 / band_sum(band)
         for k in range(band.start, band.stop):
             band.weights[k] *= scale
-    elif smoother.kind == BETA:  # rank k weighs P(Binomial(n, u) > k)
+    elif spreading.kind == BETA:  # rank k weighs P(Binomial(n, u) > k)
         scale = 1 / band_sum(band)
         for k in range(band.stop - 1, band.start - 1, -1):
             own, band.weights[k] = band.weights[k], scale * above

@@ -3,7 +3,7 @@
 from libcpp.algorithm cimport upper_bound
 from libcpp.vector cimport vector
 
-from empirical.bands cimport KERNEL, Band, Smoother, band_sum, set_band, weight_of
+from empirical.bands cimport KERNEL, Band, Spreading, band_sum, set_band, weight_of
 from empirical.dominance cimport Word, count_in_sets, count_in_tree, plant_tree
 from optimize.patience cimport spend
 
@@ -37,13 +37,13 @@ cdef class Points:
         const double[:, :] u,
         const unsigned char[::1] derivative,
     ):
-        """n times the CDF, or its derivative by the variables marked.
+        """n times the CDF, or its derivative by the variables marked, over n for each.
 
         `holders[j, r]` is the point with rank r in variable j. Only those in a band are visited.
         """
         cdef Py_ssize_t n = self.ranks.shape[0], dim = self.ranks.shape[1], i, j, k, rank
         cdef Py_ssize_t steep = bytes(derivative).find(1)
-        cdef Smoother smoother = Smoother(kind, n, &scores[0])
+        cdef Spreading spreading = Spreading(kind, n, &scores[0])
         cdef double[:, ::1] weights = empty((dim, n + 3))
         cdef vector[Band] bands = vector[Band](dim)
         cdef int[:, ::1] limits = empty((u.shape[0], dim), intc)
@@ -55,7 +55,7 @@ cdef class Points:
                 total = 0
                 for j in range(dim):
                     bands[j].weights = &weights[j, 1]
-                    set_band(&bands[j], &smoother, u[i, j], derivative[j])
+                    set_band(&bands[j], &spreading, u[i, j], derivative[j])
                     limits[i, j] = bands[j].start
                 for j in range(dim):
                     if 0 <= steep != j:
@@ -108,13 +108,13 @@ cdef class Margins:
 
 def kernel_margin(const double[::1] scores, double[::1] x):
     """Replace each x by the CDF of an equal mixture of unit normals about the sorted scores."""
-    cdef Smoother smoother = Smoother(KERNEL, scores.shape[0], &scores[0])
-    cdef double[::1] weights = empty(smoother.n + 3)
+    cdef Spreading spreading = Spreading(KERNEL, scores.shape[0], &scores[0])
+    cdef double[::1] weights = empty(spreading.n + 3)
     cdef Band band = Band(0, 0, &weights[1])
     cdef double spent = 0
     cdef Py_ssize_t i
     with nogil:
         for i in range(x.shape[0]):
-            set_band(&band, &smoother, x[i], False)
-            x[i] = (band.start + band_sum(&band)) / smoother.n
+            set_band(&band, &spreading, x[i], False)
+            x[i] = (band.start + band_sum(&band)) / spreading.n
             spend(&spent, 5.0 * (band.stop - band.start))

@@ -15,34 +15,42 @@ from families.family cimport (
     unpack,
 )
 from families.layers cimport clayton_excess
-from simd.jet cimport Num, choose, value_of
-from simd.vec cimport Vec, fmax, fmin
+from families.points cimport Coordinate, larger, moving_x, smaller
+from simd.jet cimport Jet3, Num, choose, value_of
+from simd.vec cimport Vec
 from special.elementary cimport exp, expm1, log1p
 from special.logspace cimport log1p_scaled, log_of_pair, rise
 
 
-cdef inline Num excess(Vec x, Vec y, Num theta) noexcept nogil:
+cdef inline Num excess(Coordinate x, Coordinate y, Num theta) noexcept nogil:
     """theta ln(u / C)."""
-    if value_of(theta).first() > 0:
-        return clayton_excess(theta * x, theta * y)
-    cdef Vec hi = fmax(x, y)
-    cdef Num t = exp(-theta * hi) * expm1(theta * fmin(x, y))
-    return theta * (hi - x) + log1p(choose(value_of(t) < -1.0, 0.0 * theta - 1.0, t))
+    cdef Num t
+    if Coordinate is Vec or Num is Jet3:
+        if value_of(theta).first() > 0:
+            return clayton_excess(theta * x, theta * y)
+        t = exp(-theta * larger(x, y)) * expm1(theta * smaller(x, y))
+        return theta * (larger(x, y) - x) + log1p(choose(value_of(t) < -1.0, 0.0 * theta - 1.0, t))
 
 
-cdef inline Num log_density(const Unit* u, const Unit* v, Num theta) noexcept nogil:
-    cdef Vec hi = fmax(u.x, v.x), lo = fmin(u.x, v.x)
-    cdef Num m = excess(hi, lo, theta)
-    cdef Num result = log1p(theta) + lo - theta * (hi - lo) - (2.0 + 1.0 / theta) * m
-    return choose(value_of(m) > -INFINITY, result, m)
+cdef inline Num log_density(Coordinate x, Coordinate y, Num theta) noexcept nogil:
+    cdef Coordinate hi = larger(x, y), lo = smaller(x, y)
+    cdef Num m, result
+    if Coordinate is Vec or Num is Jet3:
+        m = excess(hi, lo, theta)
+        result = log1p(theta) + lo - theta * (hi - lo) - (2.0 + 1.0 / theta) * m
+        return choose(value_of(m) > -INFINITY, result, m)
 
 
 cdef inline Vec logpdf(const Law* law, const Unit* u, const Unit* v) noexcept nogil:
-    return log_density(u, v, param(law, 0))
+    return log_density(u.x, v.x, param(law, 0))
 
 
 cdef inline void derivatives(const Law* law, const Unit* u, const Unit* v, Vec* out) noexcept nogil:
-    unpack(log_density(u, v, only(law)), out)
+    unpack(log_density(u.x, v.x, only(law)), out)
+
+
+cdef inline Jet3 moving(const Unit* u, const Unit* v, Jet3 theta) noexcept nogil:
+    return log_density(moving_x(u, 0), moving_x(v, 1), theta)
 
 
 cdef inline Vec cdf(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil:
@@ -66,5 +74,5 @@ cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint upper) n
 
 cdef inline Family clayton() noexcept nogil:
     cdef Family result = family(LOG_P, logpdf, cdf, hfunc)
-    result.derivatives, result.hinv = derivatives, hinv
+    result.derivatives, result.moving, result.hinv = derivatives, moving, hinv
     return result

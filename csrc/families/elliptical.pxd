@@ -13,11 +13,13 @@ from families.bulk_cdf cimport (
     student_excess,
 )
 from families.family cimport Family, Law, Unit, family
+from families.points cimport by_logit
 from families.wedge cimport Apex, Wedges, prepare_wedges, quadrant
+from simd.jet cimport Jet3
 from simd.vec cimport LANES, Mask, Vec, fabs, fmax, fmin, select, sqrt
-from special.elementary cimport exp
+from special.elementary cimport exp, log
 from special.interpolant cimport interpolate
-from special.normal cimport normal_tail
+from special.normal cimport normal_score, normal_tail
 from special.student cimport StudentQuantile, prepare_student_quantile, student_tail
 
 cdef struct Tables:
@@ -62,6 +64,18 @@ cdef inline Vec logpdf(const Law* law, const Unit* u, const Unit* v) noexcept no
     cdef Vec z = (x[1] - law.params[0] * x[0]) * (1 / tables.sigma)
     cdef double constant = tables.joint.log_constant - law.params[2]
     return margins + joint_shape(&tables.joint, x[0] * x[0] + z * z, shift) + constant
+
+
+cdef inline Jet3 moving_score(const Unit* u, int variable) noexcept nogil:
+    cdef Vec x = normal_score(u.p, u.q)
+    cdef Vec slope = u.p * u.q * exp(0.5 * x * x) * math.sqrt(2 * math.M_PI)
+    return by_logit(variable, x, slope, slope * (u.q - u.p + x * slope))
+
+
+cdef inline Jet3 moving_gaussian(const Unit* u, const Unit* v, Jet3 rho) noexcept nogil:
+    cdef Jet3 y = moving_score(v, 1), variance = (1.0 - rho) * (1.0 + rho)
+    cdef Jet3 error = y - rho * moving_score(u, 0)
+    return 0.5 * (y * y - error * error / variance - log(variance))
 
 
 cdef inline Vec by_wedges(
@@ -155,4 +169,10 @@ cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint _upper) 
 cdef inline Family elliptical() noexcept nogil:
     cdef Family result = family(0, logpdf, cdf, hfunc)
     result.hinv, result.prepare, result.table_bytes = hinv, prepare, sizeof(Tables)
+    return result
+
+
+cdef inline Family gaussian() noexcept nogil:
+    cdef Family result = elliptical()
+    result.moving = moving_gaussian
     return result

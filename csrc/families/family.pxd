@@ -23,6 +23,7 @@ ctypedef Vec (*Density)(const Law* law, const Unit* u, const Unit* v) noexcept n
 ctypedef void (*Derivatives)(const Law* law, const Unit* u, const Unit* v, Vec* out) noexcept nogil
 ctypedef Vec (*Sided)(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil
 ctypedef Vec (*Conditional)(const Law* law, const Unit* u, const Unit* v, Vec* rest) noexcept nogil
+ctypedef Jet3 (*Moving)(const Unit* u, const Unit* v, Jet3 theta) noexcept nogil
 ctypedef void (*Prepare)(Law* law, bint transposed) noexcept nogil
 
 cdef struct Family:
@@ -33,6 +34,7 @@ cdef struct Family:
     Derivatives derivatives  # of logpdf by the parameters, as `unpack` stores them, for the fit
     # The others may be left out.
     Density pdf  # of p alone and unrotated, where that is quicker than its logarithm
+    Moving moving  # logpdf with derivatives by the points too; else a regression takes differences
     Sided hinv  # the v whose hfunc is the second argument, or 1 less it if upper; else it is solved
     Prepare prepare  # fills the tables, and swaps the variables if the family is not exchangeable
     size_t table_bytes
@@ -43,6 +45,7 @@ cdef inline Family family(int needs, Density logpdf, Sided cdf, Conditional hfun
     result.needs, result.logpdf, result.cdf, result.hfunc = needs, logpdf, cdf, hfunc
     result.derivatives = NULL
     result.pdf = NULL
+    result.moving = NULL
     result.hinv = NULL
     result.prepare = NULL
     result.table_bytes = 0

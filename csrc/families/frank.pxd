@@ -7,52 +7,66 @@ A negative theta is the positive one with v reflected.
 from libc.math cimport expm1 as scalar_expm1
 
 from families.family cimport Family, Law, Unit, family, only, param, unpack
-from simd.jet cimport Num, value_of
+from families.points cimport Coordinate, moving_p, moving_q
+from simd.jet cimport Jet3, Num, choose, value_of
 from simd.vec cimport Mask, Vec, fabs, fmin, select
 from special.elementary cimport exp, expm1, log, log1p
 from special.logspace cimport log1p_scaled
 
 
-cdef inline Vec difference(const Unit* u, Vec p, Vec q) noexcept nogil:
+cdef inline Coordinate difference(
+    Coordinate u, Coordinate rest, Coordinate p, Coordinate q
+) noexcept nogil:
     """u - p, from the side on which it is exact."""
-    return select(p < 0.5, u.p - p, q - u.q)
+    return choose(value_of(p) < 0.5, u - p, q - rest)
 
 
-cdef inline Num spread(const Unit* u, Vec p, Vec q, Num theta) noexcept nogil:
-    """(eta - A B) exp(theta min(u, v)), for v = p."""
-    cdef Vec gap = difference(u, p, q)
-    cdef Mask first = gap > 0.0
-    cdef Num near = expm1(-theta * select(first, u.p, p))
-    return -near - exp(-theta * fabs(gap)) * expm1(-theta * select(first, u.q, q))
+cdef inline Num spread(
+    Coordinate u, Coordinate rest, Coordinate p, Coordinate q, Num theta, Num* distance
+) noexcept nogil:
+    """(eta - A B) exp(theta min(u, v)) for v = p, and theta |u - v|."""
+    cdef Coordinate gap = difference(u, rest, p, q)
+    cdef Mask first = value_of(gap) > 0.0
+    cdef Num near
+    if Coordinate is Vec or Num is Jet3:
+        distance[0] = theta * choose(first, gap, -gap)
+        near = expm1(-theta * choose(first, u, p))
+        return -near - exp(-distance[0]) * expm1(-theta * choose(first, rest, q))
 
 
-cdef inline Num log_density(const Unit* u, const Unit* v, Num theta) noexcept nogil:
-    cdef Vec p = v.p, q = v.q
+cdef inline Num log_density(
+    Coordinate u, Coordinate rest, Coordinate p, Coordinate q, Num theta
+) noexcept nogil:
+    cdef Num distance, size
     if value_of(theta).first() < 0:
-        theta, p, q = -theta, v.q, v.p
-    cdef Num size = spread(u, p, q, theta)
-    return log(-theta * expm1(-theta) / (size * size)) - theta * fabs(difference(u, p, q))
+        theta, p, q = -theta, q, p
+    size = spread(u, rest, p, q, theta, &distance)
+    return log(-theta * expm1(-theta) / (size * size)) - distance
 
 
 cdef inline Vec logpdf(const Law* law, const Unit* u, const Unit* v) noexcept nogil:
-    return log_density(u, v, param(law, 0))
+    return log_density(u.p, u.q, v.p, v.q, param(law, 0))
 
 
 cdef inline void derivatives(const Law* law, const Unit* u, const Unit* v, Vec* out) noexcept nogil:
-    unpack(log_density(u, v, only(law)), out)
+    unpack(log_density(u.p, u.q, v.p, v.q, only(law)), out)
+
+
+cdef inline Jet3 moving(const Unit* u, const Unit* v, Jet3 theta) noexcept nogil:
+    return log_density(moving_p(u, 0), moving_q(u, 0), moving_p(v, 1), moving_q(v, 1), theta)
 
 
 cdef inline Vec cdf(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil:
     cdef double theta = fabs(law.params[0])
     cdef double eta = -scalar_expm1(-theta)
     cdef Vec p = v.q if upper else v.p, q = v.p if upper else v.q
-    cdef Vec share = expm1(-theta * u.p) * (1 / eta) * expm1(-theta * p), result
+    cdef Vec share = expm1(-theta * u.p) * (1 / eta) * expm1(-theta * p), result, distance
     if upper != (law.params[0] < 0):
-        return log1p_scaled(share, theta * difference(u, q, p)) * (1 / theta)
+        return log1p_scaled(share, theta * difference(u.p, u.q, q, p)) * (1 / theta)
     cdef Mask cancels = share > 0.99
     result = log1p(-share) * (-1 / theta)
     if cancels.any():
-        share = log(spread(u, p, q, Vec(theta)) / eta)
+        share = log(spread(u.p, u.q, p, q, Vec(theta), &distance) / eta)
         return select(cancels, fmin(u.p, p) - share / theta, result)
     return result
 
@@ -61,7 +75,7 @@ cdef inline Vec hfunc(const Law* law, const Unit* u, const Unit* v, Vec* rest) n
     cdef bint negative = law.params[0] < 0
     cdef double theta = fabs(law.params[0])
     cdef Vec p = v.q if negative else v.p, q = v.p if negative else v.q
-    cdef Vec gap = difference(u, p, q)
+    cdef Vec gap = difference(u.p, u.q, p, q)
     cdef Vec damping = exp(-theta * fabs(gap))
     cdef Vec below = expm1(-theta * p) * select(gap > 0.0, damping, 1.0)
     cdef Vec above = expm1(-theta * q) * select(gap > 0.0, 1.0, damping)
@@ -82,5 +96,5 @@ cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint upper) n
 
 cdef inline Family frank() noexcept nogil:
     cdef Family result = family(0, logpdf, cdf, hfunc)
-    result.derivatives, result.hinv = derivatives, hinv
+    result.derivatives, result.moving, result.hinv = derivatives, moving, hinv
     return result

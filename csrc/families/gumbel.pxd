@@ -15,9 +15,10 @@ from families.family cimport (
     unpack,
 )
 from families.layers cimport power_excess, power_lift
+from families.points cimport Coordinate, larger, moving_x, smaller
 from optimize.root cimport solve
-from simd.jet cimport Num
-from simd.vec cimport Vec, fmax, fmin
+from simd.jet cimport Jet3, Num
+from simd.vec cimport Vec, fmin
 from special.elementary cimport exp, expm1, log, log1p
 from special.logspace cimport log1mexp
 
@@ -27,20 +28,26 @@ cdef struct Equation:
     double theta
 
 
-cdef inline Num log_density(const Unit* u, const Unit* v, Num theta) noexcept nogil:
-    cdef Vec hi = fmax(u.x, v.x), lo = fmin(u.x, v.x)
-    cdef Vec gap = log(hi / lo)
-    cdef Num lift = power_lift(0.0 * theta + gap, theta)
-    cdef Num excess = hi * expm1(lift)
-    return lo - excess - (theta - 1.0) * (gap + 2.0 * lift) + log1p((theta - 1.0) / (hi + excess))
+cdef inline Num log_density(Coordinate x, Coordinate y, Num theta) noexcept nogil:
+    cdef Coordinate hi = larger(x, y), lo = smaller(x, y)
+    cdef Coordinate gap = log(hi / lo)
+    cdef Num lift, excess, bend = theta - 1.0
+    if Coordinate is Vec or Num is Jet3:
+        lift = power_lift(0.0 * theta + gap, theta)
+        excess = hi * expm1(lift)
+        return lo - excess - bend * (gap + 2.0 * lift) + log1p(bend / (hi + excess))
 
 
 cdef inline Vec logpdf(const Law* law, const Unit* u, const Unit* v) noexcept nogil:
-    return log_density(u, v, param(law, 0))
+    return log_density(u.x, v.x, param(law, 0))
 
 
 cdef inline void derivatives(const Law* law, const Unit* u, const Unit* v, Vec* out) noexcept nogil:
-    unpack(log_density(u, v, only(law)), out)
+    unpack(log_density(u.x, v.x, only(law)), out)
+
+
+cdef inline Jet3 moving(const Unit* u, const Unit* v, Jet3 theta) noexcept nogil:
+    return log_density(moving_x(u, 0), moving_x(v, 1), theta)
 
 
 cdef inline Vec cdf(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil:
@@ -74,5 +81,5 @@ cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint upper) n
 
 cdef inline Family gumbel() noexcept nogil:
     cdef Family result = family(LOG_P, logpdf, cdf, hfunc)
-    result.derivatives, result.hinv = derivatives, hinv
+    result.derivatives, result.moving, result.hinv = derivatives, moving, hinv
     return result

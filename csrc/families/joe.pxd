@@ -17,9 +17,10 @@ from families.family cimport (
     side_of_log,
     unpack,
 )
+from families.points cimport Coordinate, larger, moving_x_of_q, smaller
 from optimize.root cimport solve
-from simd.jet cimport Num
-from simd.vec cimport Vec, fmax, fmin, select
+from simd.jet cimport Jet3, Num
+from simd.vec cimport Vec, fmin, select
 from special.elementary cimport exp, expm1, log, log1p
 from special.logspace cimport log1mexp, log1p_scaled, log_of_pair, rise, softplus
 
@@ -36,20 +37,25 @@ cdef inline Vec joe_cdf(Vec x, Vec inner, Vec growth, double theta, bint upper) 
     return -expm1(select(inner < 0.5, log1p(-fmin(inner, 0.5)) * (1 / theta), growth - x))
 
 
-cdef inline Num log_density(const Unit* u, const Unit* v, Num theta) noexcept nogil:
-    cdef Vec hi = fmax(u.x_of_q, v.x_of_q), lo = fmin(u.x_of_q, v.x_of_q)
-    cdef Num rest
-    cdef Num extra = rise(theta * lo, &rest) * exp(theta * (lo - hi))
-    cdef Num tail = log(theta - 1.0 + rest * (1.0 + extra))
-    return (1.0 / theta - 2.0) * log1p(extra) + hi - theta * (hi - lo) + tail
+cdef inline Num log_density(Coordinate x, Coordinate y, Num theta) noexcept nogil:
+    cdef Coordinate hi = larger(x, y), lo = smaller(x, y)
+    cdef Num rest, extra, tail
+    if Coordinate is Vec or Num is Jet3:
+        extra = rise(theta * lo, &rest) * exp(theta * (lo - hi))
+        tail = log(theta - 1.0 + rest * (1.0 + extra))
+        return (1.0 / theta - 2.0) * log1p(extra) + hi - theta * (hi - lo) + tail
 
 
 cdef inline Vec logpdf(const Law* law, const Unit* u, const Unit* v) noexcept nogil:
-    return log_density(u, v, param(law, 0))
+    return log_density(u.x_of_q, v.x_of_q, param(law, 0))
 
 
 cdef inline void derivatives(const Law* law, const Unit* u, const Unit* v, Vec* out) noexcept nogil:
-    unpack(log_density(u, v, only(law)), out)
+    unpack(log_density(u.x_of_q, v.x_of_q, only(law)), out)
+
+
+cdef inline Jet3 moving(const Unit* u, const Unit* v, Jet3 theta) noexcept nogil:
+    return log_density(moving_x_of_q(u, 0), moving_x_of_q(v, 1), theta)
 
 
 cdef inline Vec cdf(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil:
@@ -88,5 +94,5 @@ cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint upper) n
 
 cdef inline Family joe() noexcept nogil:
     cdef Family result = family(LOG_Q, logpdf, cdf, hfunc)
-    result.derivatives, result.hinv = derivatives, hinv
+    result.derivatives, result.moving, result.hinv = derivatives, moving, hinv
     return result

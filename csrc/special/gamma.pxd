@@ -99,7 +99,12 @@ cdef inline Vec chi_squared_log_quantile(const void* context, Vec z) noexcept no
     return solve(chi_squared_logit, context, logit, start, math.INFINITY)
 
 
-cdef inline void prepare_chi_squared(ChiSquared* law, double nu) noexcept nogil:
+cdef inline void set_chi_squared(ChiSquared* law, double nu) noexcept nogil:
+    """Without the table of quantiles."""
     law.shape = nu / 2
     law.log_peak = law.shape * (math.log(law.shape) - 1) - math.lgamma(law.shape)
+
+
+cdef inline void prepare_chi_squared(ChiSquared* law, double nu) noexcept nogil:
+    set_chi_squared(law, nu)
     tabulate(&law.log_quantile, chi_squared_log_quantile, law, -4.5, 4.5, 1e-11)

@@ -40,6 +40,13 @@ cdef inline Vec softplus(Vec t, Vec* slope) noexcept nogil:
     return fmax(t, 0.0) + log1p(e)
 
 
+cdef inline Vec from_logit(Vec z, Vec* rest) noexcept nogil:
+    cdef Vec odds = exp(-fabs(z))
+    cdef Vec larger = 1.0 / (1.0 + odds)
+    rest[0] = select(z < 0.0, larger, odds * larger)
+    return select(z < 0.0, odds * larger, larger)
+
+
 cdef inline Vec log_sum(Vec a, Vec b) noexcept nogil:
     """ln(exp(a) + exp(b)). One of them may be -inf, or both."""
     return select(a > b, a, b) + log1p(exp(select(a == b, 0.0, -fabs(a - b))))

@@ -161,6 +161,12 @@ class Copula(ABC):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if "_kernel" not in name}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        for name, value in state.items():
+            if isinstance(value, np.ndarray) and not name.startswith("_"):
+                value.flags.writeable = False
+
     @property
     @abstractmethod
     def _components(self) -> list[Component]:
@@ -178,7 +184,7 @@ class Copula(ABC):
 
     @classmethod
     def _likelihood(cls, sample: Sample, rotation: int) -> "Likelihood":
-        raise TypeError(f"{cls.__name__} cannot be a component of a mixture.")
+        raise TypeError(f"{cls.__name__} cannot be fitted as a component of a mixture.")
 
     @property
     def _free_count(self) -> float:

@@ -170,7 +170,14 @@ class Elliptical(Copula):
 
     @property
     def _components(self) -> list[Component]:
-        return [("Elliptical", (self._correlation[0, 1], self._nu), 0, 1.0)]
+        return [
+            (
+                "StudentT" if self._has_nu else "Gaussian",
+                (self._correlation[0, 1], self._nu),
+                0,
+                1.0,
+            )
+        ]
 
     @property
     def _estimates(self) -> dict[str, float]:

@@ -121,7 +121,8 @@ class Empirical(Copula):
 
     def __repr__(self) -> str:
         smoothing = f", {self.smoothing!r}" if self.smoothing else ""
-        return f"Empirical(<{len(self.u):,} x {self.dim}>{smoothing})"
+        bandwidth = f", bandwidth={self.bandwidth:.3g}" if self.bandwidth else ""
+        return f"Empirical(<{len(self.u):,} x {self.dim}>{smoothing}{bandwidth})"
 
     def _shown(self, matrix: Floats) -> Any:
         return float(matrix[0, 1]) if self.dim == 2 else matrix
@@ -165,11 +166,10 @@ class Empirical(Copula):
             return counts / len(self.u)
         smoother = self._smoothing_kernel
         if quantity == CDF:
-            return smoother.cdf(u, [False] * self.dim).clip(max=u.min(axis=1))
+            return smoother.cdf(u)
         if quantity < CDF:
-            density = smoother.cdf(u, [True] * self.dim)
-            with np.errstate(divide="ignore"):
-                return np.log(density) if quantity == LOGPDF else density
+            with np.errstate(over="ignore"):
+                return smoother.logpdf(u) if quantity == LOGPDF else np.exp(smoother.logpdf(u))
         if quantity in (HFUNC1, HFUNC2):
             return smoother.hfunc(u, int(quantity == HFUNC2))
         return smoother.hinv(u, int(quantity != HINV1))

@@ -13,13 +13,14 @@ from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing
 from fastcop.copulas._base import Component, Copula
 from fastcop.copulas._fit import CopulaFit
-from fastcop.copulas._kcr_form import Form, Grid, Violations
+from fastcop.copulas._kcr_form import Form, Grid, Solution, Violations
 from fastcop.copulas._kcr_paper import MOST_POINTS, Paper
 from fastcop.copulas._kcr_spline import Spline
-from fastcop.copulas._ranks import Ranks, distinct_ranks, in_order_of_first
+from fastcop.copulas._ranks import Ranks, distinct_ranks, in_order_of_first, scaled_ranks
 from fastcop.copulas._sample import Sample
 
 _LIMITS = {"epsilon": (0, 1), "cost": (1e-6, 1e6), "bandwidth": (0.02, 1)}
+_MOST_NEGATIVE_MASS = 0.1
 _FOLDS = 5
 _COST_FACTORS = (1 / 3, 1, 10 / 3, 10, 100 / 3)
 
@@ -102,36 +103,31 @@ class KCR(Copula):
         >>> round(KCR.fit(Clayton(2.0).sample(1000, rng=0)).copula.tau, 1)
         0.5
         """
-        sample = Sample.read(u, None, missing, spread_ties=False)
+        sample = Sample.read(u, None, missing, move_inside=False)
         sample.refuse_weights("KCR")
         if sample.dim != 2:
             raise ValueError(f"u has {sample.dim} columns, but KCR joins two variables.")
         n = len(sample.u)
         options = _default_form(form, centre, n)
-        if chosen := isinstance(cost, str):
+        if validated := isinstance(cost, str):
             check_choice("cost", cost, ("cv",), also="a number")
             as_count("The number of rows", n, 2 * _FOLDS, why=" for cost='cv'")
         options = _with_options(
-            options, grid, epsilon=epsilon, cost=None if chosen else cost, bandwidth=bandwidth
+            options, grid, epsilon=epsilon, cost=None if validated else cost, bandwidth=bandwidth
         )
         ranks = in_order_of_first(distinct_ranks(sample.series))
-        if chosen:
+        if validated:
             trials = [replace(options, cost=options.cost * factor) for factor in _COST_FACTORS]
             options = max(trials, key=partial(_held_out_loglik, ranks))
         solution = options.solve(ranks)
-        copula, problem = cls(solution.nodes, solution.density), sample.problem(True)
-        if solution.failure and not problem:
-            problem = (
-                f"The QP solver stopped with {solution.failure}, so the copula is valid but is "
-                "not the best fit. Try options nearer to the defaults."
-            )
+        copula = cls(solution.nodes, solution.density)
         return KCRFit.of(
             copula,
             sample,
             method=f"the {form} form",
             cov_type="none",
-            loglik=_loglik(copula, ranks, n),
-            problem=problem,
+            loglik=None,
+            problem=_problem(sample, solution),
             at_bounds=(),
             std_errors=partial(np.empty, 0),
             violations=solution.violations,
@@ -188,10 +184,11 @@ class KCRFit(CopulaFit):
 
     @cached_property
     def degrees_of_freedom(self) -> float:
-        """How far `loglik` exceeds its value on five held-out folds. It is NaN below 10 rows."""
+        """How far the ranks' log-likelihood exceeds that of held-out folds. NaN below 10 rows."""
         if self.nobs < 2 * _FOLDS:
             return math.nan
-        return max(self.loglik - _held_out_loglik(self._ranks, self._form), 0.0)
+        fitted = _loglik(self.copula, self._ranks, self.nobs)
+        return max(fitted - _held_out_loglik(self._ranks, self._form), 0.0)
 
     @property
     def _free_count(self) -> float:
@@ -213,7 +210,8 @@ class KCRFit(CopulaFit):
 def _default_form(form: str, centre: str | None, n: int) -> Form:
     check_choice("form", form, ("spline", "paper"))
     if form == "spline":
-        check_choice("centre", centre := centre or "gaussian", ("gaussian", "independence"))
+        centre = "gaussian" if centre is None else centre
+        check_choice("centre", centre, ("gaussian", "independence"))
         return Spline.default(n, centre)
     if centre is not None:
         raise ValueError("centre is an option of the spline form: the paper's has none.")
@@ -234,7 +232,19 @@ def _with_options(form: Form, grid: int | None, **numbers: object) -> Form:
     return replace(form, **given)
 
 
-def _loglik(copula: KCR, ranks: Ranks, n: int) -> float:
+def _problem(sample: Sample, solution: Solution) -> str | None:
+    if problem := replace(sample, u=scaled_ranks(sample.series).T).problem(True):
+        return problem
+    if solution.failure:
+        cause = f"The QP solver stopped with {solution.failure}"
+    elif (mass := solution.violations.negative_mass) > _MOST_NEGATIVE_MASS:
+        cause = f"Between the grid's nodes the raw fit has a negative mass of {mass:.2g}"
+    else:
+        return None
+    return f"{cause}, so the copula is valid but is a poor fit. Try options nearer to the defaults."
+
+
+def _loglik(copula: Copula, ranks: Ranks, n: int) -> float:
     return float(copula._logpdf((ranks + 1) / (n + 1)).sum())
 
 

@@ -54,8 +54,8 @@ def tail_dependence(
     ----------
     x : array_like of shape (n, dim)
     share : float, optional
-        Of the rows that are in a tail; by default 1 / sqrt(n). Rows that tie across the tail's
-        edge count in part. Independent columns give about `share`, not 0.
+        Of the rows that are in a tail; by default 1 / sqrt(n). Rows that tie across its edge count
+        in part, as if in independent orders. Independent columns give about `share`, not 0.
     missing : {"raise", "drop"}
         As in `kendall_tau`.
 
@@ -112,7 +112,7 @@ def _rank_scores(series: Floats) -> Floats:
 
 def _tail_scores(series: Floats, share: float | None) -> Floats:
     n = series.shape[1]
-    size = math.isqrt(n) if share is None else max(share * n, 1)
+    size = math.isqrt(n) if share is None else max(round(share * n), 1)
     scores = np.empty(series.shape)
     for out, smaller in zip(scores, lowest_ranks(series)[0], strict=True):
         out[:] = ((size - smaller) / np.bincount(smaller)[smaller]).clip(0, 1)

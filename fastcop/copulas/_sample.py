@@ -97,7 +97,7 @@ class Sample:
         centred = centred - (centred @ self.weights / len(self.u))[:, None]
         products = (centred * self.weights) @ centred.T
         scale = np.sqrt(np.diag(products))
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", divide="ignore"):
             correlation: Floats = products / np.outer(scale, scale)
         return correlation
 

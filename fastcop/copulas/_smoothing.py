@@ -1,5 +1,6 @@
 """The smoothed forms of the empirical copula."""
 
+import math
 from functools import cached_property
 from typing import Any, Literal
 
@@ -24,19 +25,17 @@ class Smoother:
         self.n = n = len(self.ranks)
         self.scores = special.quantile((np.arange(n) + 0.5) / n) / bandwidth
 
-    def cdf(self, u: Floats, derivative: list[bool]) -> Floats:
-        """Or its derivative by the variables marked."""
-        points, holders = self._points
-        if self.kind == "kernel":
-            x, normal_scores = self._margin
-            u = np.interp(special.quantile(u), normal_scores, x)
-        kind, marked = SMOOTHINGS.index(self.kind), np.array(derivative, np.uint8)
-        total: Floats = points.smoothed(kind, self.scores, holders, u, marked)
-        return total / self.n
+    def cdf(self, u: Floats) -> Floats:
+        return np.asarray(np.minimum(self._sum(u, [False] * u.shape[1]) / self.n, u.min(axis=1)))
+
+    def logpdf(self, u: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            logs = np.log(self._sum(u, [True] * u.shape[1]))
+        return np.asarray(logs + (u.shape[1] - 1) * math.log(self.n))
 
     def hfunc(self, u: Floats, given: int) -> Floats:
         other = u[:, 1 - given]
-        values = np.minimum(self.cdf(u, [given == 0, given == 1]), 1)
+        values = np.minimum(self._sum(u, [given == 0, given == 1]), 1)
         return np.where((other == 0) | (other == 1), other, values)
 
     def hinv(self, u: Floats, given: int) -> Floats:
@@ -57,6 +56,15 @@ class Smoother:
             return np.asarray((ranks + rng.random(ranks.shape)) / self.n)
         x = self.scores[ranks] + rng.standard_normal(ranks.shape)
         return special.cdf(np.interp(x, *self._margin))
+
+    def _sum(self, u: Floats, derivative: list[bool]) -> Floats:
+        points, holders = self._points
+        if self.kind == "kernel":
+            x, normal_scores = self._margin
+            u = np.interp(special.quantile(u), normal_scores, x)
+        kind, marked = SMOOTHINGS.index(self.kind), np.array(derivative, np.uint8)
+        total: Floats = points.smoothed(kind, self.scores, holders, u, marked)
+        return total
 
     @cached_property
     def _points(self) -> tuple[Any, Ranks]:

@@ -129,6 +129,12 @@ def test_frames_missing_points_row_order_and_pickles(stocks, smoothing):
     assert_allclose(copula.spearman_rho, u.corr("spearman"))
 
 
+def test_a_density_of_many_variables_does_not_overflow():
+    u = pobs(np.random.default_rng(0).random((1000, 150)))
+    points = np.array([u[0], np.r_[u[0, :-1], u[1, -1]]])
+    assert_allclose(Empirical(u, "checkerboard").logpdf(points), [149 * np.log(1000), -np.inf])
+
+
 def test_it_keeps_its_own_copy_and_counts_dropped_rows():
     u = np.array([[0.1, 0.2], [0.5, np.nan], [0.4, 0.6], [0.9, 0.8]])
     copula = Empirical(u, missing="drop")

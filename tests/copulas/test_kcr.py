@@ -194,6 +194,17 @@ def test_a_solver_that_stops_early_is_reported(monkeypatch):
     assert_is_a_copula(fit.copula)
 
 
+def test_a_kernel_too_narrow_for_the_grid_is_reported():
+    with pytest.warns(ConvergenceWarning, match="negative mass"):
+        KCR.fit(U[:100], "paper", bandwidth=0.04, grid=11)
+
+
+def test_the_fit_uses_only_ranks_and_the_likelihood_the_points_given(fit):
+    bent = KCR.fit(np.where(U.min() == U, 0, U**40))
+    assert_array_equal(bent.copula.density, fit.copula.density)
+    assert bent.loglik == pytest.approx(fit.copula.logpdf(U**40).sum())
+
+
 def test_it_pickles_rebuilds_mixes_and_plots(fit):
     copula, expected = fit.copula, fit.copula.hinv2(POINTS)
     assert_array_equal(pickle.loads(pickle.dumps(fit)).copula.hinv2(POINTS), expected)

@@ -99,6 +99,10 @@ def test_tail_dependence_counts_joint_extremes_and_nears_the_limits():
     assert_allclose([lower[0, 1], upper[0, 1]], Clayton(2.0).tail_dependence, atol=0.04)
 
 
+def test_equal_columns_are_wholly_tail_dependent_at_any_share():
+    assert_allclose(tail_dependence(np.arange(500).reshape(-1, 2), share=0.01), 1)
+
+
 def test_ties_across_a_tails_edge_do_not_look_like_dependence():
     x = np.random.default_rng(0).integers(3, size=(90_000, 2))
     assert_allclose([side[0, 1] for side in tail_dependence(x, share=0.05)], 0.05, atol=0.002)
