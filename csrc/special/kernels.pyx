@@ -18,6 +18,7 @@ cpdef enum Function:
     CDF
     QUANTILE
     CHI_SQUARED_QUANTILE
+    LOG_GAMMA_QUANTILE
     POWER_EXPONENTIAL_QUANTILE
 
 
@@ -72,6 +73,10 @@ cdef Vec chi_squared_quantile(const void* context, Vec u) noexcept nogil:
     return 2 * law.shape * elementary.vec_exp(log_ratio)
 
 
+cdef Vec log_gamma_quantile(const void* context, Vec score) noexcept nogil:
+    return interpolate(&(<const gamma.ChiSquared*>context).log_quantile, score)
+
+
 cdef Vec power_exponential_quantile(const void* context, Vec u) noexcept nogil:
     """|x|^power is a gamma variable of shape 1 / power."""
     cdef const gamma.ChiSquared* law = <const gamma.ChiSquared*>context
@@ -99,6 +104,9 @@ def evaluate(Function function, double[::1] values, double nu=INFINITY):
         elif function == CHI_SQUARED_QUANTILE:
             gamma.prepare_chi_squared(&chi_squared, nu)
             apply(chi_squared_quantile, &chi_squared, values)
+        elif function == LOG_GAMMA_QUANTILE:
+            gamma.prepare_chi_squared(&chi_squared, 2 * nu)
+            apply(log_gamma_quantile, &chi_squared, values)
         elif function == POWER_EXPONENTIAL_QUANTILE:
             gamma.prepare_chi_squared(&chi_squared, 2 / nu)
             apply(power_exponential_quantile, &chi_squared, values)

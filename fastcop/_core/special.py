@@ -23,6 +23,11 @@ def chi_squared_quantile(u: Floats, nu: float) -> Floats:
     return _evaluate(kernels.special.Function.CHI_SQUARED_QUANTILE, u, nu)
 
 
+def log_gamma_quantile(scores: Floats, shape: float) -> Floats:
+    """ln(x / mean) for a gamma variable x, by the normal scores of its probabilities."""
+    return _evaluate(kernels.special.Function.LOG_GAMMA_QUANTILE, scores, shape)
+
+
 def power_exponential_cdf(x: Floats, power: float) -> Floats:
     """Of the density proportional to exp(-|x|^power)."""
     from scipy.special import gammaincc

@@ -1,8 +1,10 @@
-"""Least squares, and robust, quantile, elliptical and skew regression, with their influence."""
+"""Least squares, and robust, quantile, elliptical, skew and copula regression."""
 
 from fastcop._stats.influence import LocalInfluence
 from fastcop.regression._capm import CAPMFit, capm
 from fastcop.regression._compare import compare
+from fastcop.regression._copula import copula
+from fastcop.regression._copula_fit import CopulaRegressionFit
 from fastcop.regression._elliptical import EllipticalFit, JointFit, elliptical
 from fastcop.regression._fit import RegressionFit, RegressionFits
 from fastcop.regression._least_squares import LeastSquaresFit, LogLinearFit, log_linear, ols, wls
@@ -13,6 +15,7 @@ from fastcop.regression._skew import SkewFit, skew
 
 __all__ = [
     "CAPMFit",
+    "CopulaRegressionFit",
     "EllipticalFit",
     "JointFit",
     "LeastSquaresFit",
@@ -27,6 +30,7 @@ __all__ = [
     "SkewFit",
     "capm",
     "compare",
+    "copula",
     "elliptical",
     "log_linear",
     "mm",

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from fastcop._core.results import Summary, show_number, show_table
+from fastcop.regression._copula_fit import CopulaRegressionFit
 from fastcop.regression._fit import RegressionFit, show_estimate
 from fastcop.regression._least_squares import LogLinearFit
 
@@ -45,6 +46,8 @@ def compare(*fits: RegressionFit, **named: RegressionFit) -> Summary:
         for head, fit in zip(rows[0][1:], every, strict=True)
         if fit.problem
     ]
+    if any(isinstance(fit, CopulaRegressionFit) for fit in every):
+        notes.append("A copula regression's slopes are its index's, so only their ratios compare.")
     if all(_same_response(every[0], fit) for fit in every):
         for label, measure in (("log-likelihood", "loglik"), ("AIC", "aic"), ("BIC", "bic")):
             values = [getattr(fit, measure) if fit.converged else math.nan for fit in every]

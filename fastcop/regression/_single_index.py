@@ -1,0 +1,221 @@
+"""Maximum likelihood for one copula and one law of the response, on a single index."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcop._core import kernels, special
+from fastcop._core.types import Floats
+from fastcop._stats import newton
+from fastcop._stats.covariance import invert
+from fastcop._stats.influence import Perturbed
+from fastcop.copulas import Clayton, Frank, Gaussian, Gumbel, Joe, StudentT
+from fastcop.copulas._elliptical import Elliptical
+from fastcop.copulas._elliptical_fit import LEAST_NU, MOST_NU
+from fastcop.copulas._family import Family
+from fastcop.copulas._ranks import scaled_ranks
+from fastcop.copulas._sample import Sample
+from fastcop.copulas._spec import read_families
+from fastcop.regression._margins import Link, Response
+
+FAMILIES = (Gaussian, Clayton, Gumbel, Frank, Joe)
+_INSIDE = 3e-4  # keeps the search, and its differences, off the limits, where formulas are 0 / 0
+_MOST_RHO = 12.0  # as its atanh
+
+
+class Index(NamedTuple):
+    """White regressors, turned so that the first is where the search starts."""
+
+    x: Floats
+    turn: Floats  # from coefficients of x to those of the regressors as they were
+    link: Link
+    ranks: Sample  # of the start and of y, with a rough tau
+
+    @classmethod
+    def of(cls, white: Floats, y: Floats, link: str) -> "Index":
+        ranks = scaled_ranks(y[None])[0]
+        # Normal scores resist outliers, but a link is fitted to the least-squares index.
+        target = special.quantile(ranks) if link == "normal" else y / np.abs(y).max()
+        slopes = white @ target / len(y)
+        size = math.sqrt(slopes @ slopes)
+        mirror = slopes / size if size else np.zeros(len(slopes))
+        side = math.copysign(1, mirror[0])
+        mirror[0] += side
+        turn = side * (np.outer(mirror, mirror * (2 / (mirror @ mirror))) - np.eye(len(mirror)))
+        x = turn @ white
+        variation = size / (float(target.mean()) or math.inf) if link == "gamma" else 0
+        points = Sample(np.array([special.cdf(x[0]), ranks]).T, np.ones(len(y)), None, 0, 0)
+        return cls(x, turn, Link.of(link, x[0], variation), points)
+
+
+class Candidate(NamedTuple):
+    """A family, whose parameters are searched as their asinh, or a correlation as its atanh."""
+
+    family: Any
+    rotation: int
+
+    @property
+    def elliptical(self) -> bool:
+        return issubclass(self.family, Elliptical)
+
+    def box(self, ranks: Sample) -> tuple[list[Floats], Floats, Floats]:
+        """The starts, and the limits."""
+        tau = min(max(ranks.rough_tau, 0.02), 0.97)
+        if self.elliptical:
+            rho = math.atanh(math.sin(math.pi * tau / 2)), -_MOST_RHO, _MOST_RHO
+            nu = [np.arcsinh([6, LEAST_NU, MOST_NU])] * (self.family is StudentT)
+            start, lower, upper = np.array([rho, *nu]).T
+            return [start], lower, upper
+        lower, upper = (
+            np.arcsinh(self.family._fit_limits(ranks).clip(0)) + np.array([[1], [-1]]) * _INSIDE
+        )
+        starts = np.arcsinh(self.family._guesses_at(0, tau))
+        return list(np.minimum(np.maximum(starts, lower), upper)), lower, upper
+
+    def copula(self, x: Floats, turned: bool = False) -> Any:
+        """Or if `turned`, the copula of 1 - u and 1 - v."""
+        if self.elliptical:
+            return self.family(math.tanh(x[0]), *np.sinh(x[1:]).tolist())
+        return self.family._make(np.sinh(x).tolist(), (self.rotation + 180 * turned) % 360, 2)
+
+    def slopes(self, x: Floats) -> Floats:
+        slopes = np.cosh(x)
+        slopes[: int(self.elliptical)] **= -2
+        return slopes
+
+
+def read_candidates(families: Any) -> Iterator[Candidate]:
+    for spec in read_families(FAMILIES if families is None else families):
+        family, rotation = spec.family, spec.options.get("rotation")
+        if not (issubclass(family, Elliptical) or (issubclass(family, Family) and family._ranges)):
+            raise TypeError(
+                f"{family.__name__} is among the families, but a regression needs one with one to "
+                "three parameters, such as copulas.Gumbel."
+            )
+        if spec.options.keys() - {"rotation"} or rotation not in (None, 0, 180):
+            raise ValueError(
+                f"{spec!r} is among the families, whose only option is a rotation of 0 or 180. "
+                "The index is turned so that y rises with it."
+            )
+        symmetric = issubclass(family, Elliptical | Frank)
+        for degrees in [rotation] if rotation is not None else (0, 180)[: 2 - symmetric]:
+            yield Candidate(family, int(degrees))
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate(Perturbed):
+    """x holds the response's parameters, the copula's, and the index's departure from its start."""
+
+    index: Index
+    response: Response
+    candidate: Candidate
+    x: Floats
+    copula_part: slice
+    value: float
+    converged: bool
+    lower: Floats
+    upper: Floats
+    scheme = "case_weight"
+
+    @classmethod
+    def of(cls, index: Index, response: Response, candidate: Candidate) -> "Estimate":
+        first, angles = np.array(response.box()).T, np.zeros(len(index.x) - 1)
+        starts, least, most = candidate.box(index.ranks)
+        lower = np.concatenate([first[1], least, angles - math.inf])
+        upper = np.concatenate([first[2], most, angles + math.inf])
+        likelihood = _likelihood(index, response, candidate, len(least))
+        peaks = [
+            _climb(likelihood, np.concatenate([first[0], start, angles]), lower, upper)
+            for start in starts
+        ]
+        x, value, converged = max(peaks, key=lambda peak: peak.value + 1e-4 * peak.converged)
+        part = slice(first.shape[1], first.shape[1] + len(least))
+        return cls(index, response, candidate, x, part, value, converged, lower, upper)
+
+    @property
+    def response_x(self) -> Floats:
+        return self.x[: self.copula_part.start]
+
+    @property
+    def copula_x(self) -> Floats:
+        return self.x[self.copula_part]
+
+    @property
+    def direction(self) -> Floats:
+        """The index's coefficients on the white regressors."""
+        own = np.concatenate([[1], self.x[self.copula_part.stop :]])
+        return np.asarray(self.index.turn @ own / math.sqrt(own @ own))
+
+    @property
+    def reported(self) -> Floats:
+        """The response's and the copula's parameters, on their own scales."""
+        parts = self.response.params(self.response_x), self.candidate.copula(self.copula_x).params
+        return np.array([value for params in parts for value in params.values()])
+
+    @cached_property
+    def free(self) -> Any:
+        return (self.x > self.lower) & (self.x < self.upper)
+
+    def effects(self) -> Floats:
+        """Each row's effect on the index's intercept, its direction, and what is `reported`.
+
+        Besides its score, a row moves the mean and the deviation that standardise the index.
+        """
+        _, hessian, scores = self._terms(self.x)
+        n, stop, direction = scores.shape[1], self.copula_part.stop, self.direction
+        z = (self.index.turn @ direction) @ self.index.x
+        moments, moves = np.array([z, (z * z - 1) / 2]) / n, np.zeros((len(self.x), n))
+        pulls = (scores - hessian[:-2, -2:] @ moments)[self.free]
+        moves[self.free] = invert(self.information()) @ pulls
+        across = self.index.turn[:, 1:] - np.outer(direction, direction @ self.index.turn[:, 1:])
+        turns = across @ moves[stop:] / math.sqrt(1 + self.x[stop:] @ self.x[stop:])
+        slopes = np.r_[self.response.slopes(self.response_x), self.candidate.slopes(self.copula_x)]
+        turns -= np.outer(direction, moments[1])
+        return np.vstack([-moments[0], turns, slopes[:, None] * moves[:stop]])
+
+    def loglik(self, theta: Floats) -> float:
+        return self._terms(self._moved(theta))[0]
+
+    def information(self) -> Floats:
+        return np.asarray(-self._terms(self.x)[1][:-2, :-2][np.ix_(self.free, self.free)])
+
+    def scores(self, theta: Floats, shift: Floats) -> Floats:
+        return np.asarray(self._terms(self._moved(theta))[2][self.free] * (1 + shift))
+
+    def _moved(self, theta: Floats) -> Floats:
+        x = self.x.copy()
+        x[self.free] += theta
+        return x.clip(self.lower, self.upper)
+
+    def _terms(self, x: Floats) -> tuple[float, Floats, Floats]:
+        """The value; the Hessian, which ends with a shift and a stretch of z; and the scores."""
+        scores = np.empty((len(x) + 2, self.index.x.shape[1]))
+        likelihood = _likelihood(self.index, self.response, self.candidate, len(self.copula_x))
+        value, _, hessian = likelihood.terms(x, scores)
+        return value, hessian, scores[:-2]
+
+
+@cache
+def _formulas(name: str) -> bytes:
+    return bytes(kernels.bivariate.formulas(name))
+
+
+def _likelihood(index: Index, response: Response, candidate: Candidate, size: int) -> Any:
+    copula = _formulas(candidate.family.__name__), size, candidate.elliptical, candidate.rotation
+    return kernels.single_index.Likelihood(
+        index.x, response.values, index.link, response.kind, copula
+    )
+
+
+def _climb(likelihood: Any, x: Floats, lower: Floats, upper: Floats) -> newton.Summit:
+    def objective(at: Floats) -> tuple[float, Floats, Floats]:
+        value, gradient, hessian = likelihood.terms(at)
+        return value, gradient[:-2], hessian[:-2, :-2]
+
+    if len(x) > kernels.single_index.MOST_CLIMBED:
+        return newton.maximize(objective, x, lower, upper)
+    return newton.Summit(x, *likelihood.climb(x, lower, upper))
