@@ -18,7 +18,7 @@ cdef class Points:
 
     def __init__(self, const int[:, ::1] ranks):
         self.ranks = ranks
-        if ranks.shape[1] == 2:
+        if ranks.shape[1] == 2 and ranks.shape[0] > 2048:  # for fewer, bit sets are quicker
             plant_tree(&self.tree, &ranks[0, 0], ranks.shape[0])
 
     def add_counts(self, const int[:, ::1] limits, double[::1] out):

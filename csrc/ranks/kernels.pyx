@@ -100,3 +100,16 @@ def signs_to_earlier(
     tree.nodes = aligned_doubles(&storage, plan_tree(&tree, x.shape[0], True))
     with nogil:
         sweep(&tree, &x[0], &y[0], &weights[0], x.shape[0], &out[0])
+
+
+def join(const int64_t[:, :, ::1] order, int[:, :, ::1] points):
+    """From each sample's argsorts, to rows of distinct ranks in order of the first variable."""
+    cdef vector[int] place = vector[int](order.shape[2])
+    cdef Py_ssize_t k, j, i
+    with nogil:
+        for k in range(order.shape[0]):
+            for i in range(order.shape[2]):
+                place[order[k, 0, i]] = i
+            for j in range(order.shape[1]):
+                for i in range(order.shape[2]):
+                    points[k, place[order[k, j, i]], j] = i

@@ -194,6 +194,19 @@ class Copula(ABC):
     def _label(self) -> str:
         return type(self).__name__ + (f" {self.rotation}" if self.rotation else "")
 
+    def _refitter(self, sample: Sample) -> "Callable[[Sample], Copula]":
+        """Maximum likelihood for samples that are like this one, which it was fitted to."""
+        return lambda other: self.fit(other, **self._fit_options).copula
+
+    @property
+    def _fit_options(self) -> dict[str, Any]:
+        """Those that make `fit` give a copula of this form."""
+        return {"rotation": self.rotation} if self.rotation else {}
+
+    @property
+    def _has_cdf(self) -> bool:
+        return True
+
     @property
     def _cell_edges(self) -> Floats | None:
         """If it has them, the points of [0, 1] between which the h-functions are polynomials."""

@@ -1,6 +1,7 @@
 """The Gaussian and Student t copulas."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -159,6 +160,9 @@ class Elliptical(Copula):
             lambda tau: [np.array([0.9999 * math.sin(math.pi * tau / 2), 0.2])[:size]],
         )
 
+    def _refitter(self, sample: Sample) -> Callable[[Sample], Copula]:
+        return lambda other: self._make(*estimate(other, self._has_nu, "ml")[:2])
+
     @classmethod
     def _from_vector(cls, x: Floats) -> Self:
         nu = 1 / float(x[1]) if cls._has_nu else math.inf
@@ -167,6 +171,10 @@ class Elliptical(Copula):
     @property
     def _pair(self) -> Self:
         return self._make(self._correlation[:2, :2], self._nu)
+
+    @property
+    def _has_cdf(self) -> bool:
+        return self.dim == 2
 
     @property
     def _components(self) -> list[Component]:

@@ -14,7 +14,7 @@ from fastcop._core.types import Data, Floats, Missing
 from fastcop.copulas import _measures
 from fastcop.copulas._base import CDF, HFUNC1, HFUNC2, HINV1, LOGPDF, QUANTITIES, Copula
 from fastcop.copulas._fit import CopulaFit
-from fastcop.copulas._ranks import distinct_ranks, in_order_of_first, lowest_ranks
+from fastcop.copulas._ranks import distinct_ranks, ranked_points
 from fastcop.copulas._sample import Sample
 from fastcop.copulas._smoothing import SMOOTHINGS, Smoother, Smoothing
 
@@ -177,10 +177,7 @@ class Empirical(Copula):
     @cached_property
     def _count_kernels(self) -> tuple[Any, Any]:
         """Ties may be in any order, as a limit never falls among them."""
-        ranks, order = lowest_ranks(self.u.T)
-        for own, places in zip(ranks, order, strict=True):
-            own[places] = np.arange(len(self.u))
-        points = kernels.empirical.Points(in_order_of_first(ranks))
+        points = kernels.empirical.Points(ranked_points(self.u.T))
         return points, kernels.empirical.Margins(np.sort(self.u.T))
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -227,6 +227,12 @@ class Family(Copula):
         return ByJets(
             sample.u, build, lower, upper, guesses, cls.__name__, rotation, offsets, singular
         )
+
+    def _refitter(self, sample: Sample) -> Callable[[Sample], Copula]:
+        if not self._params:
+            return lambda other: self
+        likelihood, start = self._likelihood(sample, self.rotation), np.array(self._params)
+        return lambda other: likelihood.build(likelihood.at(other.u).climb(other.weights, start).x)
 
     @classmethod
     def _guesses_at(cls, rotation: int, tau: float) -> list[tuple[float, ...]]:

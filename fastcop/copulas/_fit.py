@@ -46,6 +46,7 @@ class CopulaFit(Fit):
     spread: int
     ranking: "Ranking[CopulaFit] | None" = None
     _u: Floats
+    _weighted: bool
     _at_bounds: tuple[str, ...]
     _std_errors: Callable[[], Floats]
 
@@ -81,6 +82,7 @@ class CopulaFit(Fit):
             problem=problem,
             cov_type=cov_type,
             _u=sample.u,
+            _weighted=sample.weighted,
             _at_bounds=at_bounds,
             _std_errors=std_errors,
             **more,
@@ -99,6 +101,11 @@ class CopulaFit(Fit):
         from fastcop.copulas._plots import plot_copula
 
         return plot_copula(self.copula, kind, ax, self._u)
+
+    def _refit(self, sample: Sample) -> "CopulaFit":
+        """The same family, by the same method."""
+        method = {} if self.method == "ml" else {"method": self.method}
+        return self.copula.fit(sample, **method, **self.copula._fit_options)
 
     @property
     def _free_count(self) -> float:

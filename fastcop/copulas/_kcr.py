@@ -16,7 +16,7 @@ from fastcop.copulas._fit import CopulaFit
 from fastcop.copulas._kcr_form import Form, Grid, Solution, Violations
 from fastcop.copulas._kcr_paper import MOST_POINTS, Paper
 from fastcop.copulas._kcr_spline import Spline
-from fastcop.copulas._ranks import Ranks, distinct_ranks, in_order_of_first, scaled_ranks
+from fastcop.copulas._ranks import Ranks, distinct_ranks, ranked_points, scaled_ranks
 from fastcop.copulas._sample import Sample
 
 _LIMITS = {"epsilon": (0, 1), "cost": (1e-6, 1e6), "bandwidth": (0.02, 1)}
@@ -115,7 +115,7 @@ class KCR(Copula):
         options = _with_options(
             options, grid, epsilon=epsilon, cost=None if validated else cost, bandwidth=bandwidth
         )
-        ranks = in_order_of_first(distinct_ranks(sample.series))
+        ranks = ranked_points(distinct_ranks(sample.series))
         if validated:
             trials = [replace(options, cost=options.cost * factor) for factor in _COST_FACTORS]
             options = max(trials, key=partial(_held_out_loglik, ranks))
@@ -190,6 +190,9 @@ class KCRFit(CopulaFit):
         fitted = _loglik(self.copula, self._ranks, self.nobs)
         return max(fitted - _held_out_loglik(self._ranks, self._form), 0.0)
 
+    def _refit(self, sample: Sample) -> "KCRFit":
+        return KCR.fit(sample, **self.options)
+
     @property
     def _free_count(self) -> float:
         return self.degrees_of_freedom
@@ -252,7 +255,6 @@ def _held_out_loglik(ranks: Ranks, form: Form) -> float:
     """The empirical copula would be no guide: a held-out one rewards fitting its noise."""
     folds, total = np.random.default_rng(0).permutation(len(ranks)) % _FOLDS, 0.0
     for fold in range(_FOLDS):
-        kept = np.ascontiguousarray(ranks[folds != fold].T, float)
-        solution = form.solve(in_order_of_first(distinct_ranks(kept)))
+        solution = form.solve(ranked_points(ranks[folds != fold].T))
         total += _loglik(KCR(solution.nodes, solution.density), ranks[folds == fold], len(ranks))
     return total

@@ -144,6 +144,15 @@ class Mixture(Copula):
         return [part for part in zip(self.components, self.weights, strict=True) if part[1] > 0]
 
     @property
+    def _has_cdf(self) -> bool:
+        return all(copula._has_cdf for copula in self.components)
+
+    @property
+    def _fit_options(self) -> dict[str, Any]:
+        parts = self.components
+        return {"families": [Spec(type(part), **part._fit_options) for part in parts]}
+
+    @property
     def _components(self) -> list[Component]:
         return [(*copula._components[0][:3], weight) for copula, weight in self._active]
 

@@ -60,12 +60,16 @@ def distinct_ranks(series: Floats) -> Ranks:
     return ranks
 
 
-def in_order_of_first(ranks: Ranks) -> Ranks:
-    """Distinct ranks as a row for each point, sorted by the first variable."""
-    points = np.empty(ranks.shape[::-1], np.intc)
-    for column, own in zip(points.T, ranks, strict=True):
-        column[ranks[0]] = own
-    return points
+def ranked_points(series: Floats | Ranks) -> Ranks:
+    """From (..., variables, n) to (..., n, variables) of distinct ranks, sorted by the first.
+
+    Ties are broken by position; `distinct_ranks` leaves none.
+    """
+    *samples, dim, n = series.shape
+    order = lowest_ranks(np.ascontiguousarray(series, float).reshape(-1, n))[1].reshape(-1, dim, n)
+    points = np.empty((len(order), n, dim), np.intc)
+    kernels.ranks.join(order, points)
+    return points.reshape(*samples, n, dim)
 
 
 def tau_matrix(series: Floats, weights: Floats | None = None) -> Floats:

@@ -93,23 +93,26 @@ class Sample:
     @cached_property
     def correlation(self) -> Floats:
         """Of the columns, and NaN for a constant one."""
-        centred = (self.u - self.u[0]).T
-        centred = centred - (centred @ self.weights / len(self.u))[:, None]
+        centred = np.subtract(self.u.T, self.u[0, :, None], order="C")
+        centred -= (centred @ self.weights / len(self.u))[:, None]
         products = (centred * self.weights) @ centred.T
-        scale = np.sqrt(np.diag(products))
+        scale = np.sqrt(products.diagonal())
         with np.errstate(invalid="ignore", divide="ignore"):
-            correlation: Floats = products / np.outer(scale, scale)
+            correlation: Floats = products / scale / scale[:, None]
         return correlation
 
     @cached_property
     def rough_tau(self) -> float:
         """The pairs' mean tau, if the copula were Gaussian: enough to start a fit."""
-        rho = 2 * np.nansum(np.triu(self.correlation, 1)) / (self.dim * (self.dim - 1))
+        known = self.correlation == self.correlation
+        rho = (self.correlation[known].sum() - known.trace()) / (self.dim * (self.dim - 1))
         return 2 / math.pi * math.asin(min(max(2 * math.sin(math.pi * rho / 6), -1), 1))
 
     @cached_property
     def flaw(self) -> str | None:
         """Why no copula with a density describes the points, if that is plain."""
+        if np.count_nonzero(np.abs(self.correlation) <= 1 - 1e-13) == self.dim * (self.dim - 1):
+            return None
         names = self.names or range(self.dim)
         if len(constant := np.flatnonzero(np.isnan(np.diag(self.correlation)))):
             return f"column {names[constant[0]]!r} is constant"
@@ -125,7 +128,7 @@ class Sample:
 
     @property
     def weighted(self) -> bool:
-        return bool(np.ptp(self.weights))
+        return bool(np.count_nonzero(self.weights != self.weights[0]))
 
     def refuse_weights(self, who: str) -> None:
         if self.weighted:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastcop._core import kernels, special
 from fastcop._core.types import Floats
-from fastcop.copulas._ranks import Ranks, in_order_of_first
+from fastcop.copulas._ranks import Ranks, ranked_points
 
 Smoothing = Literal["beta", "checkerboard", "kernel"]
 SMOOTHINGS = ("beta", "checkerboard", "kernel")
@@ -21,7 +21,7 @@ class Smoother:
     """
 
     def __init__(self, ranks: Ranks, kind: Smoothing, bandwidth: float) -> None:
-        self.kind, self.ranks = kind, in_order_of_first(ranks)
+        self.kind, self.ranks = kind, ranked_points(ranks)
         self.n = n = len(self.ranks)
         self.scores = special.quantile((np.arange(n) + 0.5) / n) / bandwidth
 

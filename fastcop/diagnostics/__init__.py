@@ -1,6 +1,7 @@
-"""Tests and plots that check a series, or a model's residuals."""
+"""Tests and plots that check a series, a copula, or a model's residuals."""
 
-from fastcop.diagnostics._regression import breusch_pagan
+from fastcop.diagnostics._goodness_of_fit import goodness_of_fit
+from fastcop.diagnostics._regression import PredictionErrors, breusch_pagan, prediction_errors
 from fastcop.diagnostics._series import (
     acf,
     acf_plot,
@@ -11,15 +12,22 @@ from fastcop.diagnostics._series import (
     qq_plot,
     shapiro_wilk,
 )
+from fastcop.diagnostics._symmetry import exchangeability, independence, radial_symmetry
 
 __all__ = [
+    "PredictionErrors",
     "acf",
     "acf_plot",
     "arch_lm",
     "breusch_pagan",
+    "exchangeability",
+    "goodness_of_fit",
+    "independence",
     "jarque_bera",
     "ljung_box",
     "pacf",
+    "prediction_errors",
     "qq_plot",
+    "radial_symmetry",
     "shapiro_wilk",
 ]

@@ -54,7 +54,8 @@ class CopulaRegressionFit(RegressionFit):
         cls, sample: Sample, estimate: Estimate, index: str, errors: Errors, streams: Streams | None
     ) -> "CopulaRegressionFit":
         """`sample` has a shift of 0 and a unit of 1, which are the index's."""
-        gamma = np.insert(estimate.direction, sample.design.constant or 0, 0)
+        direction, constant = estimate.direction, sample.design.constant
+        gamma = np.concatenate([direction[:constant], [0], direction[constant:]])
         return cls._of(
             sample,
             gamma,

@@ -102,7 +102,7 @@ class Inputs:
             tables.append(read_column(weights, "weights"))
             tables[2].refuse(tables[2].values < 0, "a weight cannot be negative.")
         for first, second in combinations(tables, 2):
-            _check_rows_match(first, second)
+            check_rows_match(first, second)
         for table in tables:
             if not -1e100 < table.values.min(initial=0) <= table.values.max(initial=0) < 1e100:
                 table.refuse(np.abs(table.values) >= 1e100, "it must be finite.")
@@ -192,7 +192,7 @@ def _is_better_labelled(ours: Labels, theirs: Labels) -> bool:
     return theirs.index is None and ours.library is not None
 
 
-def _check_rows_match(y: Table, other: Table) -> None:
+def check_rows_match(y: Table, other: Table) -> None:
     """Rows are never reordered, so labelled ones must already agree."""
     if len(other) != len(y):
         raise ValueError(f"{y.what} has {len(y):,} rows, but {other.what} has {len(other):,}.")

@@ -1,0 +1,103 @@
+"""Goodness of fit of a copula, by the parametric bootstrap."""
+
+
+import numpy as np
+
+from fastcop._core.errors import quietly
+from fastcop._core.results import HypothesisTest
+from fastcop._core.table import read_table
+from fastcop._core.types import Data, Floats, Missing, Seed
+from fastcop.copulas import Copula, CopulaFit, Empirical
+from fastcop.copulas._base import CDF
+from fastcop.copulas._ranks import Ranks, ranked_points, scaled_ranks
+from fastcop.copulas._sample import Sample
+from fastcop.diagnostics._resampling import (
+    Ranked,
+    Resampling,
+    count_below,
+    looked_up,
+    read_complete,
+)
+
+_DRAWS_PER_ROW = 10  # for a copula without a CDF
+
+
+def goodness_of_fit(
+    fit: CopulaFit,
+    u: Data = None,
+    *,
+    replicates: int = 999,
+    rng: Seed = 0,
+    missing: Missing = "raise",
+    workers: int = 1,
+    progress: bool | None = None,
+) -> HypothesisTest:
+    """Test that the data come from the fit's family.
+
+    The statistic is Cramer and von Mises's: the squared gaps between the empirical and the fitted
+    copula, summed over the rows. Each replicate is drawn from the fitted copula, given the ties of
+    the data, and refitted in the same way.
+
+    Parameters
+    ----------
+    fit : CopulaFit
+        Its family, rotation and method are kept. They are fitted to the ranks of `u`.
+    u : array_like of shape (n, dim), optional
+        Independent rows. By default, those of the fit.
+    replicates, rng, workers
+        As in `radial_symmetry`.
+
+    Examples
+    --------
+    >>> from fastcop.copulas import Clayton, Gumbel
+    >>> u = Clayton(2.0).sample(200, rng=0)
+    >>> goodness_of_fit(Gumbel.fit(u), u).pvalue, goodness_of_fit(Clayton.fit(u), u).pvalue > 0.05
+    (0.001, True)
+    """
+    if not isinstance(fit, CopulaFit):
+        raise TypeError(f"fit is {fit!r}, but it must be a copula's fit, such as Gumbel.fit(u).")
+    if not fit.copula._has_likelihood:
+        raise TypeError("fit is of the empirical copula, which has no family to be tested against.")
+    if fit._weighted:
+        raise ValueError("fit has weights, but the bootstrap draws rows that count equally.")
+    resampling = Resampling.of(replicates, rng, workers, progress)
+    table = read_table(fit._u if u is None else u, "u").aligned(fit.copula.names, fit.copula.dim)
+    data = Ranked.of(read_complete(table, "u", missing)[0])
+    (observed,) = _as_samples(data, data.points[None], fit.method)
+    with quietly():
+        fit = fit._refit(observed)
+    if not fit.converged:
+        raise ValueError(f"There is no fit to test. {fit.problem}")
+    refit = fit.copula._refitter(observed) if fit.method == "ml" else lambda s: fit._refit(s).copula
+
+    def statistics(samples: Ranks, generator: np.random.Generator) -> Floats:
+        """Ties follow Kojadinovic (2017): fits see average ranks, and the statistic the highest."""
+        limits = data.highest_of(samples)
+        gaps = count_below(samples, limits)[0] / data.n
+        each = zip(_as_samples(data, samples, fit.method), limits / (data.n + 1), gaps, strict=True)
+        with quietly():
+            for sample, points, out in each:
+                out -= _cdf(refit(sample), points, generator)
+        return np.asarray(np.einsum("ij,ij->i", gaps, gaps))
+
+    def resampled(count: int, generator: np.random.Generator) -> Floats:
+        drawn = fit.copula.sample(count * data.n, rng=generator).reshape(count, data.n, data.dim)
+        return statistics(ranked_points(drawn.swapaxes(1, 2)), generator)
+
+    statistic = statistics(data.points[None], resampling.streams.at(0, 0))[0]
+    return resampling.test(statistic, resampled, data.points.size)
+
+
+def _as_samples(data: Ranked, samples: Ranks, method: str) -> list[Sample]:
+    if not data.tied:
+        return [Sample(u, np.ones(data.n), None, 0, 0) for u in (samples + 1) / (data.n + 1)]
+    averages = looked_up(data.doubled, samples) / (2 * data.n + 2)
+    return [Sample.read(u, None, "raise", spread_ties=method == "ml") for u in averages]
+
+
+def _cdf(copula: Copula, u: Floats, rng: np.random.Generator) -> Floats:
+    """Simulation's error is in the data's statistic as in the replicates', so the test holds."""
+    if copula._has_cdf:
+        return copula._values(CDF, u)
+    drawn = copula.sample(_DRAWS_PER_ROW * len(u), rng=rng)
+    return Empirical(scaled_ranks(np.ascontiguousarray(drawn.T)).T)._values(CDF, u)
