@@ -29,6 +29,7 @@ bench: .venv/test.done build
 
 accuracy: .venv/test.done build
 	$(BIN)/python -m benchmarks.kcr_accuracy
+	$(BIN)/python -m benchmarks.rejection_rates
 
 # Recompiles only what changed.
 build: .venv/base.done

@@ -19,7 +19,7 @@ cdef enum Kind:  # fastcop.regression._margins has the same numbers
 
 cdef struct Margin:
     int kind
-    double params[5]  # ln of the shape; or a weight, and each component's mean and deviation
+    double params[5]  # ln of the shape; or the first normal's weight, and each mean and deviation
     double least  # probability
     # At the shape and a step to either side: a CDF has no closed derivative by its shape.
     Student student[3]

@@ -1,6 +1,7 @@
 """Tests and plots that check a series, a copula, or a model's residuals."""
 
 from fastcop.diagnostics._goodness_of_fit import goodness_of_fit
+from fastcop.diagnostics._identify import Identification, identify
 from fastcop.diagnostics._regression import PredictionErrors, breusch_pagan, prediction_errors
 from fastcop.diagnostics._series import (
     acf,
@@ -15,6 +16,7 @@ from fastcop.diagnostics._series import (
 from fastcop.diagnostics._symmetry import exchangeability, independence, radial_symmetry
 
 __all__ = [
+    "Identification",
     "PredictionErrors",
     "acf",
     "acf_plot",
@@ -22,6 +24,7 @@ __all__ = [
     "breusch_pagan",
     "exchangeability",
     "goodness_of_fit",
+    "identify",
     "independence",
     "jarque_bera",
     "ljung_box",

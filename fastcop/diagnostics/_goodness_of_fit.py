@@ -1,6 +1,5 @@
 """Goodness of fit of a copula, by the parametric bootstrap."""
 
-
 import numpy as np
 
 from fastcop._core.errors import quietly
@@ -11,6 +10,7 @@ from fastcop.copulas import Copula, CopulaFit, Empirical
 from fastcop.copulas._base import CDF
 from fastcop.copulas._ranks import Ranks, ranked_points, scaled_ranks
 from fastcop.copulas._sample import Sample
+from fastcop.diagnostics._latent import Latent
 from fastcop.diagnostics._resampling import (
     Ranked,
     Resampling,
@@ -69,6 +69,7 @@ def goodness_of_fit(
     if not fit.converged:
         raise ValueError(f"There is no fit to test. {fit.problem}")
     refit = fit.copula._refitter(observed) if fit.method == "ml" else lambda s: fit._refit(s).copula
+    source = Latent.of(data, refit).copula if data.tied else fit.copula  # ties bias the fit
 
     def statistics(samples: Ranks, generator: np.random.Generator) -> Floats:
         """Ties follow Kojadinovic (2017): fits see average ranks, and the statistic the highest."""
@@ -81,7 +82,7 @@ def goodness_of_fit(
         return np.asarray(np.einsum("ij,ij->i", gaps, gaps))
 
     def resampled(count: int, generator: np.random.Generator) -> Floats:
-        drawn = fit.copula.sample(count * data.n, rng=generator).reshape(count, data.n, data.dim)
+        drawn = source.sample(count * data.n, rng=generator).reshape(count, data.n, data.dim)
         return statistics(ranked_points(drawn.swapaxes(1, 2)), generator)
 
     statistic = statistics(data.points[None], resampling.streams.at(0, 0))[0]

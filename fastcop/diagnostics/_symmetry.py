@@ -9,7 +9,9 @@ import numpy as np
 
 from fastcop._core.results import HypothesisTest
 from fastcop._core.types import Data, Floats, Missing, Seed
+from fastcop.copulas import StudentT
 from fastcop.copulas._ranks import Ranks, ranked_points
+from fastcop.diagnostics._latent import Latent
 from fastcop.diagnostics._resampling import (
     Ranked,
     Resampling,
@@ -114,11 +116,12 @@ class Symmetry(ABC):
 
     def jittered(self, count: int, rng: np.random.Generator) -> Floats:
         """Copies of the ranks, whose order is at random among ties and where two of them meet."""
-        data, ranks = self.data, self.data.points.T
-        shape = count, data.dim, data.n
-        if data.tied:
-            ranks = (looked_up(data.doubled, data.points).T + rng.random(shape)).argsort().argsort()
-        return np.asarray(ranks + rng.random(shape))
+        ranks = self.latent.ranks(count, rng) if self.data.tied else self.data.points.T
+        return np.asarray(ranks + rng.random((count, self.data.dim, self.data.n)))
+
+    @cached_property
+    def latent(self) -> Latent:
+        return Latent.of(self.data, lambda sample: StudentT.fit(sample).copula)
 
 
 class Radial(Symmetry):

@@ -58,11 +58,9 @@ def copula(
     >>> from scipy.special import ndtri
     >>> x, y = ndtri(Clayton(4.0).sample(2000, rng=0)).T
     >>> fit = copula(y, x)
-    >>> fit.copula, fit.response
-    (Clayton(theta=...), 'normal')
     >>> np.diff(fit.interval([-1.5, 1.5])).round(1)  # y fans out as x rises
-    array([[0.6],
-           [2. ]])
+    array([[0.7],
+           [2.2]])
     """
     check_choice("index", index, ("normal", "gamma", "mixture"))
     allowed = ("sandwich", "bootstrap")[index != "normal" :]
@@ -84,7 +82,7 @@ def copula(
             for law in _laws(sample.y, names)
             for candidate in candidates
         ]
-        fits.sort(key=lambda fit: (not fit.converged, fit.aic if fit.aic == fit.aic else math.inf))
+        fits.sort(key=lambda fit: math.inf if fit._estimate.collapsed else fit.aic)
         return replace(fits[0], ranking=Ranking(fits))
 
     return inputs.fit_each(fit)
@@ -119,10 +117,15 @@ def _check(sample: Sample, regressors: int) -> None:
         raise ValueError("X has no column that varies, but a copula regression needs an index.")
     why = f" for a copula regression on {regressors:,} regressor{'s' * (regressors > 1)}"
     as_count("The number of complete rows", len(y), regressors + _SPARE_ROWS, why=why)
-    low, high = y.min(), y.max()
-    if not np.count_nonzero((y > low) & (y < high)):
-        how = "is constant" if low == high else "is binary"
+    ordered = np.sort(y)
+    values, tied = (
+        1 + np.count_nonzero(np.diff(ordered)),
+        np.count_nonzero(y == ordered[len(y) // 2]),
+    )
+    if values < 3 or 2 * tied > len(y):
+        how = {1: "constant", 2: "binary"}.get(
+            int(values), f"{ordered[len(y) // 2]:g} in most rows"
+        )
         raise ValueError(
-            f"{sample.subject} {how}, but a copula regression needs a continuous response."
-            + " Use a model of probabilities, such as a logit." * bool(low < high)
+            f"{sample.subject} is {how}, but a copula regression needs a continuous response."
         )

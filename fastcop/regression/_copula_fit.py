@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 Target = Literal["mean", "median", "mape"] | float
 _REPLICATES = 200
+_EXACT = 11.5  # a copula's parameter, as it is searched, at which the noise is 0.002% of y's spread
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -243,10 +244,10 @@ class CopulaRegressionFit(RegressionFit):
 
 
 def _problem(estimate: Estimate, subject: str) -> str | None:
-    if abs(estimate.copula_x[0]) >= estimate.upper[estimate.copula_part.start] > 10:
-        return f"{subject} is an exact function of the index, so its law has no spread."
-    if estimate.x[1] <= estimate.lower[1]:
+    if estimate.collapsed:
         return f"The law of {subject} has collapsed, as it does onto many tied values."
-    if not (estimate.converged and math.isfinite(estimate.value)):
+    if abs(estimate.copula_x[0]) > _EXACT:
+        return f"{subject} is an exact function of the index, or nearly, so its law has no spread."
+    if not estimate.converged:
         return f"The optimiser found no maximum of the likelihood of {subject}."
     return None

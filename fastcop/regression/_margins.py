@@ -152,7 +152,7 @@ def _gamma_shape(gap: float) -> float:
 
 
 def _two_normals(z: Floats) -> tuple[float, ...]:
-    """The second one's weight, and each one's mean and deviation, by EM."""
+    """The first one's weight, and each one's mean and deviation, by EM."""
     second, last = (z > 0).astype(float), -math.inf
     for _ in range(500):
         shares = np.array([1 - second, second])
@@ -165,4 +165,4 @@ def _two_normals(z: Floats) -> tuple[float, ...]:
         second, gain, last = np.exp(logs[1] - total), total.sum() - last, total.sum()
         if gain < 1e-3:
             break
-    return counts[1] / counts.sum(), means[0], deviations[0], means[1], deviations[1]
+    return counts[0] / counts.sum(), means[0], deviations[0], means[1], deviations[1]

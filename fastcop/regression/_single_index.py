@@ -137,6 +137,11 @@ class Estimate(Perturbed):
         return cls(index, response, candidate, x, part, value, converged, lower, upper)
 
     @property
+    def collapsed(self) -> bool:
+        """The likelihood then measures nothing."""
+        return bool(self.x[1] <= self.lower[1] or not math.isfinite(self.value))
+
+    @property
     def response_x(self) -> Floats:
         return self.x[: self.copula_part.start]
 

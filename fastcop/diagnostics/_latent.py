@@ -1,0 +1,60 @@
+"""The ranks that ties hide.
+
+Putting ties in a purely random order would weaken the dependence, and so bias a test's resamples.
+The order is drawn under a copula instead, which is itself fitted to such draws (stochastic EM).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastcop._core.errors import quietly
+from fastcop._core.types import Floats
+from fastcop.copulas import Copula
+from fastcop.copulas._ranks import Ranks, lowest_ranks, scaled_ranks
+from fastcop.copulas._sample import EDGE, Sample
+from fastcop.diagnostics._resampling import Ranked, looked_up
+
+_REFITS, _STEPS = 12, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Latent:
+    """Points of the unit cube, each within the box that its ties span. Rows are variables."""
+
+    copula: Copula
+    u: Floats
+    corner: Floats
+    sides: Floats
+
+    @classmethod
+    def of(cls, data: Ranked, fit: Callable[[Sample], Copula]) -> "Latent":
+        def fitted(u: Floats) -> Copula:
+            with quietly():
+                return fit(Sample(scaled_ranks(u).T, np.ones(data.n), None, 0, 0))
+
+        highest = data.highest_of(data.points).T
+        below = looked_up(data.doubled, data.points).T - highest - 1
+        u, rng = np.ascontiguousarray(data.points.T + 0.5) / data.n, np.random.default_rng(0)
+        latent = cls(fitted(u), u, below / data.n + EDGE, (highest - below) / data.n - 2 * EDGE)
+        for _ in range(_REFITS):
+            u = latent._walk(1, rng)[:, 0]
+            latent = replace(latent, copula=fitted(u), u=u)
+        return latent
+
+    def ranks(self, count: int, rng: np.random.Generator) -> Ranks:
+        """Of shape (count, variables, rows)."""
+        u = self._walk(count, rng)
+        return lowest_ranks(u.reshape(-1, u.shape[2]))[0].reshape(u.shape).swapaxes(0, 1)
+
+    def _walk(self, chains: int, rng: np.random.Generator) -> Floats:
+        """Metropolis's steps, to anywhere in the box. The chains are along the middle axis."""
+        u = np.repeat(self.u[:, None], chains, axis=1)
+        logpdf = np.tile(self.copula._logpdf(self.u.T), (chains, 1))
+        for _ in range(_STEPS):
+            trial = self.corner[:, None] + self.sides[:, None] * rng.random(u.shape)
+            found = self.copula._logpdf(trial.reshape(len(u), -1).T).reshape(logpdf.shape)
+            taken = found + rng.standard_exponential(found.shape) > logpdf
+            u, logpdf = np.where(taken, trial, u), np.where(taken, found, logpdf)
+        return u
