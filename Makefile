@@ -25,6 +25,7 @@ lint: .venv/test.done
 # Without its dependencies, as copulae would hold pandas back.
 bench: .venv/test.done build
 	$(PIP) --no-deps copulae wrapt
+	$(PIP) pyscarcopula
 	$(BIN)/python -m pytest -q benchmarks --benchmark-quiet --benchmark-max-time=0.3 --benchmark-min-time=0.0002
 
 accuracy: .venv/test.done build

@@ -20,7 +20,7 @@ GROUPS = defaultdict(list)
 def best_time(call):
     timer = timeit.Timer(call)
     number, elapsed = timer.autorange()
-    return min(elapsed, *timer.repeat(2, number)) / number
+    return min([elapsed, *timer.repeat(2 if elapsed < 10 else 0, number)]) / number
 
 
 def verdict(ratio, target, any_cpu=False):

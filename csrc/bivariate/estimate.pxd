@@ -4,7 +4,7 @@ from libc.math cimport exp, fabs, isfinite, log
 
 from bivariate.rotation cimport Rotated
 from families.family cimport Law, Unit
-from optimize.newton cimport SUMMIT, Point, Problem, maximize
+from optimize.newton cimport SUMMIT, Point, Problem, race
 from optimize.patience cimport spend
 from simd.vec cimport Vec
 
@@ -114,8 +114,10 @@ cdef inline int objective(void* context, Point* point, bint derivatives) except 
     return spend(&fit.spent, 1000.0 * fit.blocks)
 
 
-cdef inline int climb(Likelihood* fit, double* params, double* loglik) except -1 nogil:
-    """Move the parameters to a local maximum. Returns 1 if that converged."""
+cdef inline int climb(
+    Likelihood* fit, double* params, double* loglik, double rival, double* hope
+) except -1 nogil:
+    """Move the parameters to a local maximum, as in `race`. Returns 1 if that converged."""
     cdef Problem problem
     cdef Point point
     cdef int i
@@ -124,8 +126,10 @@ cdef inline int climb(Likelihood* fit, double* params, double* loglik) except -1
     for i in range(fit.size):
         problem.lower[i] = to_search(&fit.ranges[i], fit.ranges[i].lower)
         problem.upper[i] = to_search(&fit.ranges[i], fit.ranges[i].upper)
-        point.x[i] = to_search(&fit.ranges[i], params[i])
-    cdef bint converged = maximize(&problem, &point) == SUMMIT
+        point.x[i] = to_search(
+            &fit.ranges[i], min(max(params[i], fit.ranges[i].lower), fit.ranges[i].upper)
+        )
+    cdef bint converged = race(&problem, &point, rival, hope) == SUMMIT
     for i in range(fit.size):
         params[i] = from_search(&fit.ranges[i], point.x[i])
     loglik[0] = point.value

@@ -7,7 +7,7 @@ from cpython.buffer cimport (
     PyBuffer_Release,
     PyObject_GetBuffer,
 )
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN
 from libc.string cimport strcmp
 from libcpp.vector cimport vector
 
@@ -184,11 +184,15 @@ cdef class Fitter:
 
     def maximize(self, double[::1] params):
         """Climb from the parameters, in place. Returns the log-likelihood and convergence."""
-        cdef double loglik
+        return self.race(params, -INFINITY)[:2]
+
+    def race(self, double[::1] params, double rival):
+        """The same, unless it cannot reach `rival`; and the log-likelihood that it hoped for."""
+        cdef double loglik, hope
         cdef bint converged
         with nogil:
-            converged = climb(&self.fit, &params[0], &loglik)
-        return loglik, converged
+            converged = climb(&self.fit, &params[0], &loglik, rival, &hope)
+        return loglik, converged, hope
 
     def terms(self, const double[::1] params):
         """Rows of each point's log-density, its gradient, and its Hessian's lower triangle."""

@@ -68,14 +68,17 @@ cdef inline void prepare_n14(Law* law, bint _transposed) noexcept nogil:
     law.params[0], law.params[1] = 1 / law.params[0], law.params[0]
 
 
+cdef inline Jet1 n14_scored(const Unit* u, const Unit* v, Jet1 theta) noexcept nogil:
+    return log_density(u, v, 1.0 / theta, theta)
+
+
 cdef inline void n14_derivatives(
     const Law* law, const Unit* u, const Unit* v, Vec* out
 ) noexcept nogil:
-    cdef Jet1 theta = Jet1.variable(param(law, 1), 0)
-    unpack(log_density(u, v, 1.0 / theta, theta), out)
+    unpack(n14_scored(u, v, Jet1.variable(param(law, 1), 0)), out)
 
 
 cdef inline Family n14() noexcept nogil:
     cdef Family result = bb1()
-    result.prepare, result.derivatives = prepare_n14, n14_derivatives
+    result.prepare, result.derivatives, result.scored = prepare_n14, n14_derivatives, n14_scored
     return result

@@ -16,7 +16,7 @@ from families.family cimport (
 )
 from families.layers cimport clayton_excess
 from families.points cimport Coordinate, larger, moving_x, smaller
-from simd.jet cimport Jet3, Num, choose, value_of
+from simd.jet cimport Jet1, Jet3, Num, choose, value_of
 from simd.vec cimport Vec
 from special.elementary cimport exp, expm1, log1p
 from special.logspace cimport log1p_scaled, log_of_pair, rise
@@ -53,6 +53,10 @@ cdef inline Jet3 moving(const Unit* u, const Unit* v, Jet3 theta) noexcept nogil
     return log_density(moving_x(u, 0), moving_x(v, 1), theta)
 
 
+cdef inline Jet1 scored(const Unit* u, const Unit* v, Jet1 theta) noexcept nogil:
+    return log_density(u.x, v.x, theta)
+
+
 cdef inline Vec cdf(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil:
     return u.p * side_of_log(excess(u.x, v.x, param(law, 0)) * (-1 / law.params[0]), upper)
 
@@ -74,5 +78,6 @@ cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint upper) n
 
 cdef inline Family clayton() noexcept nogil:
     cdef Family result = family(LOG_P, logpdf, cdf, hfunc)
-    result.derivatives, result.moving, result.hinv = derivatives, moving, hinv
+    result.derivatives, result.moving, result.scored = derivatives, moving, scored
+    result.hinv = hinv
     return result

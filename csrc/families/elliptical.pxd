@@ -13,9 +13,9 @@ from families.bulk_cdf cimport (
     student_excess,
 )
 from families.family cimport Family, Law, Unit, family
-from families.points cimport by_logit
+from families.points cimport Coordinate, by_logit
 from families.wedge cimport Apex, Wedges, prepare_wedges, quadrant
-from simd.jet cimport Jet3
+from simd.jet cimport Jet1, Jet3, Num
 from simd.vec cimport LANES, Mask, Vec, fabs, fmax, fmin, select, sqrt
 from special.elementary cimport exp, log
 from special.interpolant cimport interpolate
@@ -72,10 +72,20 @@ cdef inline Jet3 moving_score(const Unit* u, int variable) noexcept nogil:
     return by_logit(variable, x, slope, slope * (u.q - u.p + x * slope))
 
 
+cdef inline Num gaussian_density(Coordinate x, Coordinate y, Num rho) noexcept nogil:
+    """The logarithm, where rho too may differ between lanes."""
+    cdef Num variance = (1.0 - rho) * (1.0 + rho), error
+    if Coordinate is Vec or Num is Jet3:
+        error = y - rho * x
+        return 0.5 * (y * y - error * error / variance - log(variance))
+
+
 cdef inline Jet3 moving_gaussian(const Unit* u, const Unit* v, Jet3 rho) noexcept nogil:
-    cdef Jet3 y = moving_score(v, 1), variance = (1.0 - rho) * (1.0 + rho)
-    cdef Jet3 error = y - rho * moving_score(u, 0)
-    return 0.5 * (y * y - error * error / variance - log(variance))
+    return gaussian_density(moving_score(u, 0), moving_score(v, 1), rho)
+
+
+cdef inline Jet1 scored_gaussian(const Unit* u, const Unit* v, Jet1 rho) noexcept nogil:
+    return gaussian_density(normal_score(u.p, u.q), normal_score(v.p, v.q), rho)
 
 
 cdef inline Vec by_wedges(
@@ -174,5 +184,5 @@ cdef inline Family elliptical() noexcept nogil:
 
 cdef inline Family gaussian() noexcept nogil:
     cdef Family result = elliptical()
-    result.moving = moving_gaussian
+    result.moving, result.scored = moving_gaussian, scored_gaussian
     return result

@@ -24,6 +24,7 @@ ctypedef void (*Derivatives)(const Law* law, const Unit* u, const Unit* v, Vec* 
 ctypedef Vec (*Sided)(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil
 ctypedef Vec (*Conditional)(const Law* law, const Unit* u, const Unit* v, Vec* rest) noexcept nogil
 ctypedef Jet3 (*Moving)(const Unit* u, const Unit* v, Jet3 theta) noexcept nogil
+ctypedef Jet1 (*Scored)(const Unit* u, const Unit* v, Jet1 theta) noexcept nogil
 ctypedef void (*Prepare)(Law* law, bint transposed) noexcept nogil
 
 cdef struct Family:
@@ -35,6 +36,7 @@ cdef struct Family:
     # The others may be left out.
     Density pdf  # of p alone and unrotated, where that is quicker than its logarithm
     Moving moving  # logpdf with derivatives by the points too; else a regression takes differences
+    Scored scored  # logpdf at a parameter for each lane, for a family of one parameter
     Sided hinv  # the v whose hfunc is the second argument, or 1 less it if upper; else it is solved
     Prepare prepare  # fills the tables, and swaps the variables if the family is not exchangeable
     size_t table_bytes
@@ -46,6 +48,7 @@ cdef inline Family family(int needs, Density logpdf, Sided cdf, Conditional hfun
     result.derivatives = NULL
     result.pdf = NULL
     result.moving = NULL
+    result.scored = NULL
     result.hinv = NULL
     result.prepare = NULL
     result.table_bytes = 0

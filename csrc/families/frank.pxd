@@ -8,7 +8,7 @@ from libc.math cimport expm1 as scalar_expm1
 
 from families.family cimport Family, Law, Unit, family, only, param, unpack
 from families.points cimport Coordinate, moving_p, moving_q
-from simd.jet cimport Jet3, Num, choose, value_of
+from simd.jet cimport Jet1, Jet3, Num, choose, value_of
 from simd.vec cimport Mask, Vec, fabs, fmin, select
 from special.elementary cimport exp, expm1, log, log1p
 from special.logspace cimport log1p_scaled
@@ -38,8 +38,10 @@ cdef inline Num log_density(
     Coordinate u, Coordinate rest, Coordinate p, Coordinate q, Num theta
 ) noexcept nogil:
     cdef Num distance, size
-    if value_of(theta).first() < 0:
-        theta, p, q = -theta, q, p
+    cdef Mask negative = value_of(theta) < 0.0
+    if negative.any():
+        theta = choose(negative, -theta, theta)
+        p, q = choose(negative, q, p), choose(negative, p, q)
     size = spread(u, rest, p, q, theta, &distance)
     return log(-theta * expm1(-theta) / (size * size)) - distance
 
@@ -54,6 +56,10 @@ cdef inline void derivatives(const Law* law, const Unit* u, const Unit* v, Vec* 
 
 cdef inline Jet3 moving(const Unit* u, const Unit* v, Jet3 theta) noexcept nogil:
     return log_density(moving_p(u, 0), moving_q(u, 0), moving_p(v, 1), moving_q(v, 1), theta)
+
+
+cdef inline Jet1 scored(const Unit* u, const Unit* v, Jet1 theta) noexcept nogil:
+    return log_density(u.p, u.q, v.p, v.q, theta)
 
 
 cdef inline Vec cdf(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil:
@@ -96,5 +102,6 @@ cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint upper) n
 
 cdef inline Family frank() noexcept nogil:
     cdef Family result = family(0, logpdf, cdf, hfunc)
-    result.derivatives, result.moving, result.hinv = derivatives, moving, hinv
+    result.derivatives, result.moving, result.scored = derivatives, moving, scored
+    result.hinv = hinv
     return result

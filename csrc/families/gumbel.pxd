@@ -17,7 +17,7 @@ from families.family cimport (
 from families.layers cimport power_excess, power_lift
 from families.points cimport Coordinate, larger, moving_x, smaller
 from optimize.root cimport solve
-from simd.jet cimport Jet3, Num
+from simd.jet cimport Jet1, Jet3, Num
 from simd.vec cimport Vec, fmin
 from special.elementary cimport exp, expm1, log, log1p
 from special.logspace cimport log1mexp
@@ -48,6 +48,10 @@ cdef inline void derivatives(const Law* law, const Unit* u, const Unit* v, Vec* 
 
 cdef inline Jet3 moving(const Unit* u, const Unit* v, Jet3 theta) noexcept nogil:
     return log_density(moving_x(u, 0), moving_x(v, 1), theta)
+
+
+cdef inline Jet1 scored(const Unit* u, const Unit* v, Jet1 theta) noexcept nogil:
+    return log_density(u.x, v.x, theta)
 
 
 cdef inline Vec cdf(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil:
@@ -81,5 +85,6 @@ cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint upper) n
 
 cdef inline Family gumbel() noexcept nogil:
     cdef Family result = family(LOG_P, logpdf, cdf, hfunc)
-    result.derivatives, result.moving, result.hinv = derivatives, moving, hinv
+    result.derivatives, result.moving, result.scored = derivatives, moving, scored
+    result.hinv = hinv
     return result

@@ -19,7 +19,7 @@ from families.family cimport (
 )
 from families.points cimport Coordinate, larger, moving_x_of_q, smaller
 from optimize.root cimport solve
-from simd.jet cimport Jet3, Num
+from simd.jet cimport Jet1, Jet3, Num
 from simd.vec cimport Vec, fmin, select
 from special.elementary cimport exp, expm1, log, log1p
 from special.logspace cimport log1mexp, log1p_scaled, log_of_pair, rise, softplus
@@ -58,6 +58,10 @@ cdef inline Jet3 moving(const Unit* u, const Unit* v, Jet3 theta) noexcept nogil
     return log_density(moving_x_of_q(u, 0), moving_x_of_q(v, 1), theta)
 
 
+cdef inline Jet1 scored(const Unit* u, const Unit* v, Jet1 theta) noexcept nogil:
+    return log_density(u.x_of_q, v.x_of_q, theta)
+
+
 cdef inline Vec cdf(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil:
     cdef double theta = law.params[0]
     cdef Vec a = -expm1(-theta * u.x_of_q), b = -expm1(-theta * v.x_of_q)
@@ -94,5 +98,6 @@ cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint upper) n
 
 cdef inline Family joe() noexcept nogil:
     cdef Family result = family(LOG_Q, logpdf, cdf, hfunc)
-    result.derivatives, result.moving, result.hinv = derivatives, moving, hinv
+    result.derivatives, result.moving, result.scored = derivatives, moving, scored
+    result.hinv = hinv
     return result

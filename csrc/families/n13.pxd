@@ -13,7 +13,7 @@ from families.family cimport (
     unpack,
 )
 from families.layers cimport clayton_excess
-from simd.jet cimport Num
+from simd.jet cimport Jet1, Num
 from simd.vec cimport Vec, fmax, fmin
 from special.elementary cimport expm1, log, log1p
 
@@ -40,6 +40,10 @@ cdef inline void derivatives(const Law* law, const Unit* u, const Unit* v, Vec* 
     unpack(log_density(u, v, only(law)), out)
 
 
+cdef inline Jet1 scored(const Unit* u, const Unit* v, Jet1 theta) noexcept nogil:
+    return log_density(u, v, theta)
+
+
 cdef inline Vec cdf(const Law* law, const Unit* u, const Unit* v, bint upper) noexcept nogil:
     cdef Vec growth = log_growth(log1p(u.x), log1p(v.x), param(law, 0))
     return u.p * side_of_log(-(1.0 + u.x) * expm1(growth), upper)
@@ -52,5 +56,5 @@ cdef inline Vec hfunc(const Law* law, const Unit* u, const Unit* v, Vec* rest) n
 
 cdef inline Family n13() noexcept nogil:
     cdef Family result = family(LOG_P, logpdf, cdf, hfunc)
-    result.derivatives = derivatives
+    result.derivatives, result.scored = derivatives, scored
     return result

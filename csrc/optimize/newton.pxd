@@ -206,6 +206,18 @@ cdef inline int maximize(const Problem* problem, Point* point) except -1 nogil:
 
     The derivatives left in `point` are from before the last, tiny, step.
     """
+    cdef double hope
+    return race(problem, point, -INFINITY, &hope)
+
+
+cdef inline int race(
+    const Problem* problem, Point* point, double rival, double* hope
+) except -1 nogil:
+    """As `maximize`, but give up once thrice the gain promised would leave it below `rival`.
+
+    `hope` gets the value that was reached, or promised.
+    """
+    cdef bint trusted
     cdef Point spare
     cdef Climber climber
     cdef Climb result = CLIMBING
@@ -213,6 +225,12 @@ cdef inline int maximize(const Problem* problem, Point* point) except -1 nogil:
     while result == CLIMBING:
         problem.objective(problem.context, climber.trial, not is_last_step(problem, &climber))
         result = resume(problem, &climber)
+        hope[0] = climber.at.value
+        trusted = climber.damping == 0 or climber.steps > 3
+        if result == CLIMBING and climber.length == 1 and trusted:
+            if climber.at.value + 1.5 * climber.slope + 0.3 < rival:
+                hope[0] += 0.5 * climber.slope
+                result = STUCK
     if climber.at != point:
         copy_point(climber.at, problem.size, point)
     return result

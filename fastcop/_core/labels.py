@@ -124,3 +124,20 @@ def match_names(what: str, given: Sequence[Hashable], expected: Sequence[Hashabl
     if absent := [name for name in expected if name not in position]:
         raise ValueError(f"{what} has no value for {show_names(absent)}. Give one for each name.")
     return [position[name] for name in expected]
+
+
+def position(name: Hashable, names: Names, what: str) -> int:
+    if name not in names:
+        raise ValueError(
+            f"{what} has the unknown name {name!r}. The names are {show_names(names)}."
+        )
+    return names.index(name)
+
+
+def read_given(given: Any, names: Names) -> dict[int, tuple[Hashable, Any]]:
+    """From a mapping or series by name, to each name and value by position."""
+    if given is None:
+        return {}
+    if not hasattr(given, "items"):
+        raise TypeError(f"given is {given!r}, but it must be a mapping of name to value.")
+    return dict(sorted((position(name, names, "given"), (name, x)) for name, x in given.items()))

@@ -24,6 +24,11 @@ def open_uniforms(rng: Seed, shape: tuple[int, ...]) -> Floats:
     return np.maximum(uniforms, 2.0**-54, out=uniforms)
 
 
+def seeded_by(uniforms: Floats) -> np.random.Generator:
+    """For a draw that takes more random numbers than it is given."""
+    return np.random.default_rng(uniforms[0, :4].copy().view(np.uint64))
+
+
 @dataclass(frozen=True)
 class Streams:
     """Independent generators, each fixed by its position alone."""

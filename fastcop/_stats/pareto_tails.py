@@ -62,6 +62,9 @@ class ParetoTails:
         u[above] = 1 - self.upper._chance(z[above] - self.upper.threshold)
         return u
 
+    def _survival(self, z: Floats) -> Floats:
+        return 1 - self.cdf(z)
+
     def quantile(self, u: ArrayLike) -> Floats:
         u = as_probabilities(u)
         return self._quantile(u.ravel()).reshape(u.shape)

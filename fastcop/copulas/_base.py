@@ -1,15 +1,15 @@
 """What every copula offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn
 
 import numpy as np
 
 from fastcop._core import kernels
-from fastcop._core.errors import as_count, check_size
-from fastcop._core.labels import Names
+from fastcop._core.errors import as_count, as_share, check_size
+from fastcop._core.labels import Names, read_given
 from fastcop._core.random import as_generator
 from fastcop._core.results import FrozenDict
 from fastcop._core.table import read_rows, read_table
@@ -20,6 +20,7 @@ from fastcop.copulas._sample import EDGE, Sample, check_unit
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from fastcop.copulas._conditioning import Conditioned, Given
     from fastcop.copulas._fit import CopulaFit
     from fastcop.copulas._likelihood import Likelihood
 
@@ -32,7 +33,33 @@ _TINY = float(np.finfo(float).tiny)
 _BLOCK = 16_384
 
 
-class Copula(ABC):
+class Sampler(ABC):
+    """Turns independent uniforms into dependent ones. Each row is a variable."""
+
+    dim: int
+
+    @property
+    def _uniforms_per_draw(self) -> int:
+        return self.dim
+
+    @abstractmethod
+    def _draw(self, uniforms: Floats) -> Floats:
+        """It may overwrite the uniforms."""
+
+    def _draw_inside(self, uniforms: Floats) -> Floats:
+        """The same draws, never rounded to 0 or 1."""
+        drawn = self._draw(uniforms)
+        return drawn.clip(_TINY, 1 - EDGE, out=drawn)
+
+    def _draw_student(self, uniforms: Floats, nu: Floats) -> Floats:
+        """The same draws, with variable j on the scale of a t(nu[j]) law."""
+        drawn = self._draw_inside(uniforms)
+        for row, degrees in zip(drawn, nu, strict=True):
+            kernels.special.evaluate(kernels.special.Function.QUANTILE, row, degrees)
+        return drawn
+
+
+class Copula(Sampler):
     """A joint law on the unit cube with uniform margins.
 
     The methods that take `u` take one point or rows of points, and give NaN for a row with a NaN.
@@ -46,13 +73,14 @@ class Copula(ABC):
         The variables' names, if it was fitted to a frame. Frames of points are matched to them.
     """
 
-    dim: int
     rotation: int = 0
     names: Names | None = None
 
     _any_dim: ClassVar[bool] = False
     _drawn_by_inversion: ClassVar[bool] = True  # if it joins two variables
     _has_likelihood: ClassVar[bool] = True
+    _composable: ClassVar[bool] = True  # it can be a mixture's component, or a vine's edge
+    _takes_ragged: ClassVar[bool] = False  # its fit uses rows with some values missing
     _rotations: ClassVar[tuple[int, ...]] = (0,)  # those that add something to the family
 
     @property
@@ -111,20 +139,26 @@ class Copula(ABC):
             return float(means[0])
         return table.labels.series(means, "conditional_mean", copy=False)
 
-    def sample(self, n: int, *, rng: Seed = None) -> Floats:
-        """`n` independent draws, as the rows of an array, all strictly inside the unit cube."""
+    def sample(
+        self, n: int, *, given: Mapping[Hashable, float] | None = None, rng: Seed = None
+    ) -> Floats:
+        """`n` independent draws, as the rows of an array, all strictly inside the unit cube.
+
+        `given` holds some variables, by name or number, at values in (0, 1). Where no exact method
+        exists the draws are resampled, and so some repeat.
+        """
         n = as_count("n", n, 0)
         check_size("The sample", n * self.dim)
-        generator = as_generator(rng)
+        generator, source = as_generator(rng), self._given(given)
         u = np.empty((n, self.dim))
         for start in range(0, n, _BLOCK):
             block = u[start : start + _BLOCK]
-            if self.dim == 2 and self._drawn_by_inversion:
+            if source is self and self.dim == 2 and self._drawn_by_inversion:
                 np.maximum(generator.random(out=block), EDGE, out=block)
                 block[:, 1] = self._values(HINV1, block).clip(_TINY, 1 - EDGE)
             else:
-                uniforms = generator.random((self._uniforms_per_draw, len(block)))
-                block[:] = self._draw_inside(np.maximum(uniforms, EDGE, out=uniforms)).T
+                uniforms = generator.random((source._uniforms_per_draw, len(block)))
+                block[:] = source._draw_inside(np.maximum(uniforms, EDGE, out=uniforms)).T
         return u
 
     @property
@@ -256,23 +290,20 @@ class Copula(ABC):
     def _two_variables_only(self, what: str) -> ValueError:
         return ValueError(f"{what} needs a copula of two variables, but this has {self.dim}.")
 
-    @property
-    def _uniforms_per_draw(self) -> int:
-        return self.dim
+    def _draw_paths(self, first: Sampler, uniforms: Floats, later: Floats) -> Floats:
+        """Draws by day, variable and path. `first` draws the first day from `uniforms`."""
+        return np.array([first._draw_inside(uniforms), *map(self._draw_inside, later)])
+
+    def _given(self, given: Mapping[Hashable, float] | None) -> Sampler:
+        held = read_given(given, self.names or tuple(range(self.dim)))
+        shares = {j: as_share(f"given[{name!r}]", p) for j, (name, p) in held.items()}
+        return self._conditioned({j: (p, 1 - p) for j, p in shares.items()}) if held else self
+
+    def _conditioned(self, given: "Given") -> "Conditioned":
+        from fastcop.copulas._conditioning import Resampled
+
+        return Resampled.of(self, given)
 
     def _draw(self, uniforms: Floats) -> Floats:
-        """Draws from independent uniforms, which it overwrites. Each row is a variable."""
         uniforms[1] = self._values(HINV1, uniforms.T)
         return uniforms
-
-    def _draw_inside(self, uniforms: Floats) -> Floats:
-        """The same draws, never rounded to 0 or 1."""
-        drawn = self._draw(uniforms)
-        return drawn.clip(_TINY, 1 - EDGE, out=drawn)
-
-    def _draw_student(self, uniforms: Floats, nu: Floats) -> Floats:
-        """The same draws, with variable j on the scale of a t(nu[j]) law."""
-        drawn = self._draw_inside(uniforms)
-        for row, degrees in zip(drawn, nu, strict=True):
-            kernels.special.evaluate(kernels.special.Function.QUANTILE, row, degrees)
-        return drawn

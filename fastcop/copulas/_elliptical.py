@@ -1,6 +1,7 @@
 """The Gaussian and Student t copulas."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -12,23 +13,42 @@ from fastcop._core.errors import as_count, as_number, check_choice
 from fastcop._core.labels import Names
 from fastcop._core.results import FrozenDict
 from fastcop._core.types import Data, Floats, Missing
-from fastcop.copulas._base import Component, Copula
+from fastcop.copulas._base import Component, Copula, Sampler
+from fastcop.copulas._conditioning import Conditioned, Given
 from fastcop.copulas._correlation import read_correlation
 from fastcop.copulas._elliptical_errors import std_errors
-from fastcop.copulas._elliptical_fit import LEAST_NU, MOST_NU, estimate
+from fastcop.copulas._elliptical_fit import LEAST_NU, MOST_NU, estimate, from_pairs
 from fastcop.copulas._fit import CopulaFit, CovType, Method, check_options
 from fastcop.copulas._likelihood import ByDifferences, Likelihood
 from fastcop.copulas._sample import Sample
 
 
-class Elliptical(Copula):
+class ScoreSampler(Sampler):
+    """Draws on the scale of a t law, which has a short cut to other t laws."""
+
+    _nu: float
+
+    @abstractmethod
+    def _draw_scores(self, uniforms: Floats) -> Floats: ...
+
+    def _draw(self, uniforms: Floats) -> Floats:
+        scores = self._draw_scores(uniforms)
+        kernels.special.evaluate(kernels.special.Function.CDF, scores.reshape(-1), self._nu)
+        return scores
+
+    def _draw_student(self, uniforms: Floats, nu: Floats) -> Floats:
+        scores = self._draw_scores(uniforms)
+        kernels.special.change_law(scores, self._nu, nu)
+        return scores
+
+
+class Elliptical(ScoreSampler, Copula):
     """The copula of a multivariate t law, or of its limit, the normal."""
 
     _any_dim = True
     _has_nu: ClassVar[bool]
     _correlation: Floats
     _factor: Floats
-    _nu: float
 
     def _set(self, correlation: Floats, nu: float, names: Names | None) -> None:
         self.__dict__.update(
@@ -108,6 +128,24 @@ class Elliptical(Copula):
             problem=problem,
             at_bounds=("nu",) if nu in (LEAST_NU, MOST_NU) else (),
             std_errors=partial(std_errors, sample, correlation, nu, method, cov_type),
+        )
+
+    @classmethod
+    def _fit_pairwise(cls, u: Data, tau: Floats) -> CopulaFit:
+        """The correlations from each pair's tau on its own rows, and nu from the complete rows."""
+        sample = Sample.read(u, None, "raise", spread_ties=False)
+        if sample.flaw or not np.abs(tau - np.eye(len(tau))).max() < 1 - 1e-9:
+            return cls.fit(sample)
+        correlation, nu = from_pairs(sample, tau, cls._has_nu)
+        return CopulaFit.of(
+            cls._make(correlation, nu),
+            sample,
+            method="itau",
+            cov_type="rank",
+            loglik=None,
+            problem=None,
+            at_bounds=("nu",) if nu in (LEAST_NU, MOST_NU) else (),
+            std_errors=partial(std_errors, sample, correlation, nu, "itau", "rank"),
         )
 
     @classmethod
@@ -213,20 +251,46 @@ class Elliptical(Copula):
         kernels.copulas.elliptical_draw(uniforms, self._factor, self._nu)
         return uniforms[-self.dim :]
 
-    def _draw(self, uniforms: Floats) -> Floats:
-        scores = self._draw_scores(uniforms)
-        kernels.special.evaluate(kernels.special.Function.CDF, scores.reshape(-1), self._nu)
-        return scores
-
-    def _draw_student(self, uniforms: Floats, nu: Floats) -> Floats:
-        scores = self._draw_scores(uniforms)
-        kernels.special.change_law(scores, self._nu, nu)
-        return scores
+    def _conditioned(self, given: Given) -> Conditioned:
+        return _ConditionedElliptical(self, given)
 
     def __repr__(self) -> str:
         rho = f"{self._correlation[0, 1]:.6g}" if self.dim == 2 else f"<{self.dim} x {self.dim}>"
         nu = f", nu={self._nu:.6g}" if self._has_nu else ""
         return f"{type(self).__name__}(rho={rho}{nu})"
+
+
+class _ConditionedElliptical(ScoreSampler, Conditioned):
+    """Given k of a t law's scores, the others are t on nu + k degrees of freedom."""
+
+    def __init__(self, copula: Elliptical, given: Given) -> None:
+        self.dim, self._nu, rho = copula.dim, copula._nu, copula._correlation
+        self.held, self.free = list(given), [j for j in range(self.dim) if j not in given]
+        p, rest = np.array(list(given.values())).T
+        self.scores = np.copysign(special.quantile(np.minimum(p, rest), self._nu), p - rest)
+        slopes = np.linalg.solve(
+            rho[np.ix_(self.held, self.held)], np.c_[self.scores, rho[np.ix_(self.held, self.free)]]
+        )
+        self.mean = self.scores @ slopes[:, 1:]
+        spread = (
+            rho[np.ix_(self.free, self.free)] - rho[np.ix_(self.free, self.held)] @ slopes[:, 1:]
+        )
+        widening = (1 + self.scores @ slopes[:, 0] / self._nu) / (1 + len(given) / self._nu)
+        if not math.isfinite(widening):
+            raise ValueError("What is given is too far out for this copula.")
+        self.factor = np.ascontiguousarray(np.linalg.cholesky(spread) * math.sqrt(widening))
+
+    @property
+    def _uniforms_per_draw(self) -> int:
+        return len(self.free) + math.isfinite(self._nu) or 1
+
+    def _draw_scores(self, uniforms: Floats) -> Floats:
+        scores = np.empty((self.dim, uniforms.shape[1]))
+        scores[self.held] = self.scores[:, None]
+        if self.free:
+            kernels.copulas.elliptical_draw(uniforms, self.factor, self._nu + len(self.held))
+            scores[self.free] = self.mean[:, None] + uniforms[-len(self.free) :]
+        return scores
 
 
 class Gaussian(Elliptical):

@@ -60,6 +60,16 @@ def estimate(sample: Sample, has_nu: bool, method: str) -> Estimate:
     )
 
 
+def from_pairs(sample: Sample, tau: Floats, has_nu: bool) -> tuple[Floats, float]:
+    """Taus from different rows need not agree, so a repair is no sign of degenerate data."""
+    correlation = np.sin(np.pi / 2 * tau)
+    if np.linalg.eigvalsh(correlation)[0] < LEAST_EIGENVALUE:
+        correlation = nearest_correlation(correlation)
+    elif found := _climb(sample.u, sample.weights, correlation, has_nu):
+        return correlation, found.nu
+    return correlation, _nu_of_pairs(sample, correlation) if has_nu else math.inf
+
+
 def _estimate_distinct(
     sample: Sample,
     has_nu: bool,

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastcop._core import kernels
 from fastcop._core.errors import as_between, check_choice
+from fastcop._core.random import seeded_by
 from fastcop._core.results import FrozenDict
 from fastcop._core.types import Data, Floats, Missing
 from fastcop.copulas import _measures
@@ -49,7 +50,7 @@ class Empirical(Copula):
     bandwidth: float | None
     dropped: int
     _any_dim = True
-    _drawn_by_inversion = _has_likelihood = False
+    _drawn_by_inversion = _has_likelihood = _composable = False
 
     def __init__(
         self,
@@ -195,5 +196,5 @@ class Empirical(Copula):
 
     def _draw(self, uniforms: Floats) -> Floats:
         """The uniforms choose the points, and seed the scatter about them."""
-        rng = np.random.default_rng(uniforms[0, :4].copy().view(np.uint64))
+        rng = seeded_by(uniforms)
         return self._smoothing_kernel.scatter((uniforms[0] * len(self.u)).astype(np.intp), rng)

@@ -45,8 +45,9 @@ class Mixture(Copula):
             isinstance(c, Copula) for c in components
         ):
             raise TypeError("components must be a list of copulas with their parameters.")
-        if not all(copula._has_likelihood for copula in components):
-            raise TypeError("An empirical copula cannot be a component of a mixture. KCR can.")
+        for copula in components:
+            if not copula._composable:
+                raise TypeError(f"{type(copula).__name__} cannot be a component of a mixture.")
         table = read_table(weights, "weights")
         if table.values.shape != (len(components), 1):
             raise ValueError(

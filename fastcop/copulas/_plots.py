@@ -1,18 +1,23 @@
 """Plots of a copula's first two variables, with the data if it is a fit."""
 
 import textwrap
-from typing import TYPE_CHECKING
+from itertools import combinations, islice
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastcop._core import special
-from fastcop._core.errors import check_choice
-from fastcop._core.plotting import axes_or_new
+from fastcop._core.errors import as_count, check_choice
+from fastcop._core.labels import position
+from fastcop._core.plotting import axes_or_new, label_axes
 from fastcop._core.types import Floats
+from fastcop._stats.plots import row_positions
 from fastcop.copulas._base import Copula
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from fastcop.copulas import DynamicFit, Vine
 
 
 def plot_copula(copula: Copula, kind: str, ax: "Axes | None", data: Floats | None) -> "Axes":
@@ -71,3 +76,68 @@ def _tail_concentration(ax: "Axes", copula: Copula, data: Floats | None, names: 
     ax.set(xlim=(0, 1), ylim=(0, 1), xlabel=f"Quantile of {names[0]} and {names[1]}")
     ax.set_ylabel("Chance that one is in its tail, given the other")
     ax.legend(loc="best", frameon=False)
+
+
+def plot_path(fit: "DynamicFit", pairs: Any, ax: "Axes | None") -> "Axes":
+    ax, path = axes_or_new(ax, (10, 4)), np.asarray(fit.path)
+    names = fit.copula.names or tuple(range(fit.copula.dim))
+    days, unit = row_positions(fit._days.labels, len(path))
+    for pair in islice(combinations(names, 2), 6) if pairs is None else pairs:
+        i, j = (position(name, names, "pairs") for name in pair)
+        ax.plot(
+            days,
+            path if path.ndim == 1 else path[:, i, j],
+            linewidth=1,
+            label=f"{names[i]}, {names[j]}",
+        )
+    for text in ax.legend(loc="best", frameon=False, ncols=3).get_texts():
+        text.set_parse_math(False)
+    ax.margins(x=0.01)
+    return label_axes(ax, repr(fit.copula), unit, next(iter(fit.copula.current.params)))
+
+
+def plot_tree(vine: "Vine", tree: int, ax: "Axes | None") -> "Axes":
+    tree, names = as_count("tree", tree, 1, vine.truncation) - 1, vine._names
+    labels = {1 << j: str(name) for j, name in enumerate(names)}
+    labels |= {link.variables: link.show(names) for link in vine._links if link.tree == tree - 1}
+    edges = [
+        ([given | 1 << j for j, given in link.inputs], copula)
+        for link, copula in zip(vine._links, vine._copulas, strict=True)
+        if link.tree == tree
+    ]
+    places, ax = _radial_layout([ends for ends, _ in edges]), axes_or_new(ax, (8, 8))
+    words: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False}
+    for ends, copula in edges:
+        line, tau = np.array([places[end] for end in ends]), copula.tau
+        ax.plot(
+            *line.T,
+            color="tab:blue" if tau >= 0 else "tab:red",
+            linewidth=0.5 + 5 * abs(tau),
+            alpha=0.5,
+        )
+        if len(edges) <= 40:
+            x, y = line.mean(axis=0)
+            ax.text(x, y, f"{copula._label}\n{tau:.2f}", fontsize="x-small", **words)
+    for node, place in places.items():
+        box = {"boxstyle": "round", "facecolor": "white", "edgecolor": "0.6"}
+        ax.text(*place, labels[node], fontsize="small", bbox=box, **words)
+    ax.set_axis_off()
+    return label_axes(ax, f"Tree {tree + 1} of {vine.truncation}", "", "")
+
+
+def _radial_layout(pairs: list[list[int]]) -> dict[int, tuple[float, float]]:
+    """About the busiest node, with an equal angle for each leaf."""
+    neighbours: dict[int, list[int]] = {}
+    for first, second in pairs:
+        neighbours.setdefault(first, []).append(second)
+        neighbours.setdefault(second, []).append(first)
+    depth, stack, children = {}, [(max(neighbours, key=lambda n: len(neighbours[n])), 0)], {}
+    while stack:
+        node, depth[node] = stack.pop()
+        children[node] = [other for other in neighbours[node] if other not in depth]
+        stack += [(child, depth[node] + 1) for child in children[node]]
+    leaves = [node for node in depth if not children[node]]
+    angle = {leaf: 2 * np.pi * k / len(leaves) for k, leaf in enumerate(leaves)}
+    for node in reversed(depth):
+        angle.setdefault(node, float(np.mean([angle[child] for child in children[node] or [node]])))
+    return {n: (r * np.cos(angle[n]), r * np.sin(angle[n])) for n, r in depth.items()}

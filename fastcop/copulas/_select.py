@@ -54,13 +54,13 @@ def select(
     if families is None:
         families = [family for family in FAMILIES if sample.dim == 2 or family._any_dim]
     with quietly():
-        fits = [fit for spec in read_families(families) for fit in _fits(spec, sample)]
+        fits = [fit for spec in read_families(families) for fit in each_fit(spec, sample)]
     ranking = Ranking(sorted(fits, key=lambda fit: _score(fit, criterion)))
     warn_unconverged(ranking[0].problem)
     return replace(ranking[0], ranking=ranking)
 
 
-def _fits(spec: Spec, sample: Sample) -> Iterator[CopulaFit]:
+def each_fit(spec: Spec, sample: Sample) -> Iterator[CopulaFit]:
     if shared := spec.options.keys() & {"weights", "missing"}:
         raise ValueError(f"Pass {shared.pop()} to select, so that it is the same for every family.")
     if not spec.family._has_likelihood:

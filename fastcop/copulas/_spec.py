@@ -24,7 +24,7 @@ class Spec:
     family: type[Copula]
     options: FrozenDict[str, Any]
 
-    def __init__(self, family: type[Copula], **options: Any) -> None:
+    def __init__(self, family: type[Copula], /, **options: Any) -> None:
         is_family = isinstance(family, type) and issubclass(family, Copula)
         if not is_family or inspect.isabstract(family):
             raise TypeError(

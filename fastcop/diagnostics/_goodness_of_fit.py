@@ -6,7 +6,7 @@ from fastcop._core.errors import quietly
 from fastcop._core.results import HypothesisTest
 from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing, Seed
-from fastcop.copulas import Copula, CopulaFit, Empirical
+from fastcop.copulas import Copula, CopulaFit, DynamicFit, Empirical
 from fastcop.copulas._base import CDF
 from fastcop.copulas._ranks import Ranks, ranked_points, scaled_ranks
 from fastcop.copulas._sample import Sample
@@ -58,6 +58,8 @@ def goodness_of_fit(
         raise TypeError(f"fit is {fit!r}, but it must be a copula's fit, such as Gumbel.fit(u).")
     if not fit.copula._has_likelihood:
         raise TypeError("fit is of the empirical copula, which has no family to be tested against.")
+    if isinstance(fit, DynamicFit):
+        raise TypeError("fit is of a copula that moves, but the test needs rows that are alike.")
     if fit._weighted:
         raise ValueError("fit has weights, but the bootstrap draws rows that count equally.")
     resampling = Resampling.of(replicates, rng, workers, progress)

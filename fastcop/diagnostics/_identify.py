@@ -17,6 +17,7 @@ from fastcop._stats import serial
 from fastcop.copulas import Clayton, CopulaFit, Frank, Gaussian, Gumbel, StudentT, select
 from fastcop.copulas._elliptical import Elliptical
 from fastcop.copulas._ranks import scaled_ranks, tau_matrix
+from fastcop.copulas._vine_structure import spanning_tree
 from fastcop.diagnostics._resampling import Ranked, Resampling, exceeded, read_complete
 from fastcop.diagnostics._symmetry import Exchange, Radial
 from fastcop.volatility import GJR
@@ -222,10 +223,7 @@ def _enough(plan: Resampling, tests: int, level: float) -> Resampling:
 
 
 def _strongest_pairs(tau: Floats) -> list[tuple[int, int, float]]:
-    from scipy.sparse.csgraph import minimum_spanning_tree
-
-    tree = minimum_spanning_tree(np.triu(2 - np.abs(tau), 1))
-    pairs = sorted(zip(*tree.nonzero(), strict=True), key=lambda pair: -abs(tau[pair]))
+    pairs = sorted(spanning_tree(np.abs(tau)), key=lambda pair: -abs(tau[pair]))
     return [(i, j, tau[i, j]) for i, j in pairs[:_MOST_PAIRS]]
 
 

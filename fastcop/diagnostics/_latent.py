@@ -16,7 +16,7 @@ from fastcop.copulas._ranks import Ranks, lowest_ranks, scaled_ranks
 from fastcop.copulas._sample import EDGE, Sample
 from fastcop.diagnostics._resampling import Ranked, looked_up
 
-_REFITS, _STEPS = 12, 8
+_STEPS, _REFITS, _MOST_ROUNDS = 8, 4, 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +38,12 @@ class Latent:
         below = looked_up(data.doubled, data.points).T - highest - 1
         u, rng = np.ascontiguousarray(data.points.T + 0.5) / data.n, np.random.default_rng(0)
         latent = cls(fitted(u), u, below / data.n + EDGE, (highest - below) / data.n - 2 * EDGE)
-        for _ in range(_REFITS):
-            u = latent._walk(1, rng)[:, 0]
-            latent = replace(latent, copula=fitted(u), u=u)
+        logliks = [-np.inf, -np.inf]
+        while len(logliks) < _MOST_ROUNDS and (len(logliks) < 5 or logliks[-1] > logliks[-3] + 1):
+            for _ in range(_REFITS):
+                u = latent._walk(1, rng)[:, 0]
+                latent = replace(latent, copula=fitted(u), u=u)
+            logliks.append(float(latent.copula._logpdf(u.T).sum()))
         return latent
 
     def ranks(self, count: int, rng: np.random.Generator) -> Ranks:
@@ -49,11 +52,13 @@ class Latent:
         return lowest_ranks(u.reshape(-1, u.shape[2]))[0].reshape(u.shape).swapaxes(0, 1)
 
     def _walk(self, chains: int, rng: np.random.Generator) -> Floats:
-        """Metropolis's steps, to anywhere in the box. The chains are along the middle axis."""
+        """Metropolis's steps, long and short, around the box. The middle axis is the chains."""
         u = np.repeat(self.u[:, None], chains, axis=1)
         logpdf = np.tile(self.copula._logpdf(self.u.T), (chains, 1))
-        for _ in range(_STEPS):
-            trial = self.corner[:, None] + self.sides[:, None] * rng.random(u.shape)
+        corner, sides = self.corner[:, None], self.sides[:, None]
+        for step in range(_STEPS):
+            share = (u - corner) / sides + (rng.random(u.shape) - 0.5) * (0.2 if step % 2 else 1)
+            trial = corner + sides * (share - np.floor(share))
             found = self.copula._logpdf(trial.reshape(len(u), -1).T).reshape(logpdf.shape)
             taken = found + rng.standard_exponential(found.shape) > logpdf
             u, logpdf = np.where(taken, trial, u), np.where(taken, found, logpdf)

@@ -66,7 +66,7 @@ def exchangeability(
     """Test that the copula is the same in any order of its variables. See `radial_symmetry`.
 
     The statistic is Genest, Neslehova and Quessy's: the squares of C(u, v) - C(v, u), summed over
-    the rows. Beyond two variables it adds those for a rotation of them all. Each resample shuffles
+    the rows. Beyond two variables it adds those for a cyclic shift of them. Each resample shuffles
     the ranks within each row.
     """
     series, _ = read_complete(u, "u", missing)
@@ -146,7 +146,7 @@ class Radial(Symmetry):
 class Exchange(Symmetry):
     @cached_property
     def reorderings(self) -> Sequence[tuple[list[int], Ranks]]:
-        """A swap and a rotation, which generate every order, each with its limits."""
+        """A swap and a cyclic shift, which generate every order, each with its limits."""
         others = list(range(2, self.data.dim))
         orders = [[1, 0, *others], [1, *others, 0]][: 1 + bool(others)]
         return [(order, self.data.at_most(self.data.doubled[order])) for order in orders]

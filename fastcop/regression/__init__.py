@@ -5,6 +5,7 @@ from fastcop.regression._capm import CAPMFit, capm
 from fastcop.regression._compare import compare
 from fastcop.regression._copula import copula
 from fastcop.regression._copula_fit import CopulaRegressionFit
+from fastcop.regression._dvine import DVineFit, dvine
 from fastcop.regression._elliptical import EllipticalFit, JointFit, elliptical
 from fastcop.regression._fit import RegressionFit, RegressionFits
 from fastcop.regression._least_squares import LeastSquaresFit, LogLinearFit, log_linear, ols, wls
@@ -16,6 +17,7 @@ from fastcop.regression._skew import SkewFit, skew
 __all__ = [
     "CAPMFit",
     "CopulaRegressionFit",
+    "DVineFit",
     "EllipticalFit",
     "JointFit",
     "LeastSquaresFit",
@@ -31,6 +33,7 @@ __all__ = [
     "capm",
     "compare",
     "copula",
+    "dvine",
     "elliptical",
     "log_linear",
     "mm",

@@ -10,9 +10,9 @@ from fastcop._core import special
 from fastcop._core.errors import as_share, check_choice
 from fastcop._core.parallel import chunks
 from fastcop._core.types import Floats
-from fastcop.copulas import Copula
+from fastcop.copulas import Copula, Gaussian
 from fastcop.copulas._base import HFUNC1, HINV1
-from fastcop.regression._margins import Link, Response
+from fastcop.regression._margins import NORMAL, Link, Response
 
 # The trapezoid rule in s, for a normal score of 3 sinh s. It reaches far enough for power tails.
 _STEPS = np.linspace(-3.1, 3.1, 65)
@@ -46,7 +46,7 @@ class Conditional:
         shape = np.broadcast_shapes((len(z), 1), scores.shape)
         lower, upper = (
             np.array([np.broadcast_to(u[:, None], shape), np.broadcast_to(special.cdf(s), shape)])
-            for u, s in zip(self.link.probabilities(z), (scores, -scores), strict=True)
+            for u, s in zip(self._places(z), (scores, -scores), strict=True)
         )
         lower, upper = lower.reshape(2, -1), upper.reshape(2, -1)
         # A coordinate that has rounded to nearly 1 is better seen from the other side.
@@ -59,11 +59,29 @@ class Conditional:
 
     def normal_scores(self, z: Floats) -> Floats:
         """Of each fitted y, in its own law."""
-        u, v = self.link.probabilities(z), self.response.probabilities(self.x)
+        u, v = self._places(z), self.response.probabilities(self.x)
         below = self.copula._values(HFUNC1, np.array([u[0], v[0]]).T)
         above = self.survival._values(HFUNC1, np.array([u[1], v[1]]).T)
         size = special.quantile(np.minimum(below, above).clip(1e-300))
         return np.where(below < above, size, -size)
+
+    def _places(self, z: Floats) -> Floats:
+        """The index's CDF and its complement. Where a sample would end, they become a power law.
+
+        A normal index would call an outlying x a rarity of 1e-14, and a heavy-tailed y that is as
+        rare is absurd. With the response's own power, predictions grow only in proportion to z.
+        """
+        places = self.link.probabilities(z)
+        if isinstance(self.copula, Gaussian) and self.response.kind == NORMAL:
+            return places  # least squares, of y or of ln y
+        rarest = min(1 / len(self.response.values), 0.005)
+        edge = -float(special.quantile(np.array(rarest)))
+        power = self.response.tail_index(self.x, edge)
+        for side, beyond in enumerate((-z, z)):
+            far = np.flatnonzero(beyond > edge)
+            tail = np.maximum(places[side, far], rarest * (edge / beyond[far]) ** power)
+            places[side, far], places[1 - side, far] = tail, 1 - tail
+        return places
 
     def _tails(self, lower: Floats, upper: Floats, turned: Any) -> Floats:
         tails = np.empty(len(turned))

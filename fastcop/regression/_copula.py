@@ -45,7 +45,7 @@ def copula(
         The laws of y: "normal", "t", "gamma", "lognormal" or "loglogistic". By default, all that
         suit its sign.
     index : {"normal", "gamma", "mixture"}
-        The law of the index. It is fitted to the least-squares index, and then held.
+        The law of the index. The last two are fitted to the least-squares index, and then held.
     cov_type : {"sandwich", "bootstrap"}, optional
         By default the sandwich for a normal index. The others need the bootstrap of the rows.
     rng : seed or Generator
@@ -83,7 +83,7 @@ def copula(
             for candidate in candidates
         ]
         fits.sort(key=lambda fit: math.inf if fit._estimate.collapsed else fit.aic)
-        return replace(fits[0], ranking=Ranking(fits))
+        return fits[0]._ranked(Ranking(fits))
 
     return inputs.fit_each(fit)
 
@@ -91,7 +91,8 @@ def copula(
 def _read_responses(response: Any) -> list[str] | None:
     if response is None:
         return None
-    listed = list(response) if isinstance(response, list | tuple | set) else [response]
+    single = isinstance(response, str) or not isinstance(response, Iterable)
+    listed = [response] if single else list(response)
     names = [n.replace("-", "").replace("_", "") if isinstance(n, str) else n for n in listed]
     for name in names or [response]:
         check_choice("response", name, Response.kinds)
@@ -117,7 +118,11 @@ def _check(sample: Sample, regressors: int) -> None:
         raise ValueError("X has no column that varies, but a copula regression needs an index.")
     why = f" for a copula regression on {regressors:,} regressor{'s' * (regressors > 1)}"
     as_count("The number of complete rows", len(y), regressors + _SPARE_ROWS, why=why)
-    ordered = np.sort(y)
+    check_continuous(sample)
+
+
+def check_continuous(sample: Sample) -> None:
+    y, ordered = sample.y, np.sort(sample.y)
     values, tied = (
         1 + np.count_nonzero(np.diff(ordered)),
         np.count_nonzero(y == ordered[len(y) // 2]),

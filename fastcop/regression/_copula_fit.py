@@ -1,18 +1,19 @@
 """A fitted copula regression."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from fastcop._core import special
-from fastcop._core.errors import as_share, check_choice
+from fastcop._core.errors import as_share, check_choice, warn_unconverged
 from fastcop._core.labels import Labels
 from fastcop._core.random import Streams
 from fastcop._core.results import FrozenDict, Ranking
 from fastcop._core.types import Data, Floats
+from fastcop._stats.covariance import jacobian
 from fastcop._stats.influence import Perturbed, spread
 from fastcop.copulas import Copula
 from fastcop.regression._conditional import Conditional
@@ -84,9 +85,18 @@ class CopulaRegressionFit(RegressionFit):
 
     @property
     def pvalues(self) -> FrozenDict[str, float]:
-        """For each slope's being 0, given that y depends on the index. A lone slope has none."""
-        tested = set(self._slopes) if len(self._slopes) > 1 else set()
-        return FrozenDict({k: v if k in tested else math.nan for k, v in super().pvalues.items()})
+        """For y's not depending on each regressor: of its slope times the copula's tau.
+
+        The slope alone would mislead, as the index has a variance of 1 however little it explains.
+        """
+        to_coef, size = self._sample.design.to_coef, len(self._gamma)
+        tau, by_params = self._tau
+        effects = np.c_[tau * to_coef, np.outer(self.coef, by_params)]
+        effects /= (units := np.abs(effects).max(axis=1) + 1e-300)[:, None]
+        errors = np.sqrt((effects @ self._full_covariance * effects).sum(axis=1))
+        values = 2 * special.cdf(-np.abs(tau * self.coef / units) / errors, self.nobs - size)
+        values[self._sample.design.constant] = math.nan
+        return FrozenDict(zip(self.coef_names, values.tolist(), strict=True))
 
     @property
     def fitted(self) -> Data:
@@ -149,6 +159,18 @@ class CopulaRegressionFit(RegressionFit):
 
         return plot_fan(self, ax)
 
+    @cached_property
+    def _tau(self) -> tuple[float, Floats]:
+        """With its slopes by `_law_params`."""
+        found = self._estimate
+        slopes = jacobian(lambda x: np.array(found.candidate.copula(x).tau), found.copula_x)
+        slopes /= found.candidate.slopes(found.copula_x)
+        return self.copula.tau, np.r_[np.zeros(len(found.response_x)), slopes]
+
+    @property
+    def _centres(self) -> Floats:
+        return self._law.predict(self._z, "median")
+
     @property
     def _slopes(self) -> dict[str, float]:
         slopes = dict(zip(self.coef_names, self.coef.tolist(), strict=True))
@@ -200,7 +222,9 @@ class CopulaRegressionFit(RegressionFit):
 
     def _covariance(self) -> Floats:
         effects = (
-            self._estimate.effects() if self._streams is None else self._bootstrap(self._streams)
+            self._estimate.effects(self._sample.design.leverage)
+            if self._streams is None
+            else self._bootstrap(self._streams)
         )
         effects = np.insert(effects[1:], self._sample.design.constant or 0, effects[0], axis=0)
         return np.asarray(effects @ effects.T)
@@ -227,6 +251,10 @@ class CopulaRegressionFit(RegressionFit):
                 refits.append(np.r_[-slopes @ mean, slopes, refit.reported])
             if len(refits) == _REPLICATES:
                 return np.asarray((refits - np.mean(refits, axis=0)).T / math.sqrt(_REPLICATES - 1))
+        warn_unconverged(
+            "Most resamples of the rows could not be fitted, as when they miss a rare category, so "
+            "there are no errors. Merge such categories, or use a normal index and the sandwich."
+        )
         return np.full((len(self.params), 1), np.nan)
 
     def _compute_std_errors(self) -> Floats:
@@ -241,6 +269,26 @@ class CopulaRegressionFit(RegressionFit):
     def _tables(self) -> list[str]:
         others = [repr(Ranking(self.ranking[:5]))] if self.ranking and self.ranking[1:] else []
         return [*super()._tables(), *others]
+
+    def _notes(self) -> list[str]:
+        tau, slopes = self._tau
+        variance = slopes @ self._full_covariance[-len(slopes) :, -len(slopes) :] @ slopes
+        if len(self._gamma) == 2 or not tau**2 < 25 * variance:
+            return super()._notes()
+        weak = (
+            "y depends so weakly on the index that its slopes are less sure than their errors say."
+        )
+        return [weak, *super()._notes()]
+
+    def _ranked(self, ranking: "Ranking[CopulaRegressionFit]") -> "CopulaRegressionFit":
+        problem = self.problem
+        if not problem and (outlier := self._estimate.outlier()):
+            place = self._sample.labels.show_row(int(np.flatnonzero(self._sample.used)[outlier[0]]))
+            problem = (
+                f"The index or {self._sample.subject} is {outlier[1]:.0f} standard deviations out "
+                f"{place}, which is too far for the likelihood. Correct or drop that row."
+            )
+        return replace(self, ranking=ranking, problem=problem)
 
 
 def _problem(estimate: Estimate, subject: str) -> str | None:

@@ -145,7 +145,7 @@ class RegressionFit(Fit):
     @property
     def fitted(self) -> Data:
         """`predict` at the rows fitted."""
-        return self._by_row(self._response(self._line(self._points) + self._offset), "fitted")
+        return self._by_row(self._centres, "fitted")
 
     @property
     def resid(self) -> Data:
@@ -315,6 +315,10 @@ class RegressionFit(Fit):
             usual = np.linalg.norm(scores[:size]) / np.linalg.norm(basis[:, ~alone])
             scores[:size, alone] = basis[:, alone] * usual
         return self._errors.long_run(scores)
+
+    @property
+    def _centres(self) -> Floats:
+        return self._response(self._line(self._points) + self._offset)
 
     @property
     def _e(self) -> Floats:

@@ -102,7 +102,8 @@ class Response:
         if self.kind == LOG_GAMMA:
             shape = min(_gamma_shape(-float(self.values.mean())), MOST_GAMMA_SHAPE)
             return [location, (math.log(shape), -7, math.log(MOST_GAMMA_SHAPE))]
-        return [location, scale] + [(math.log(6), 0, math.log(200))] * (self.kind == STUDENT)
+        nu = math.log(6), math.log(2), math.log(200)
+        return [location, scale] + [nu] * (self.kind == STUDENT)
 
     def params(self, x: Floats) -> dict[str, float]:
         location = self.centre + self.spread * float(x[0])
@@ -115,6 +116,14 @@ class Response:
         """Of `params` by x."""
         values = list(self.params(x).values())
         return values if self.kind == LOG_GAMMA else [self.spread, *values[1:]]
+
+    def tail_index(self, x: Floats, score: float) -> float:
+        """The power of y at which a heavy tail falls, about that normal score."""
+        if self.kind == STUDENT:
+            return math.exp(x[2])
+        if self.name in ("normal", "gamma"):
+            return math.inf
+        return (1 if self.kind == LOGISTIC else score) / (self.spread * math.exp(x[1]))
 
     def probabilities(self, x: Floats) -> Floats:
         """A row of the CDF at each y, and a row of its complement."""

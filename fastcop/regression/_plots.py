@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def plot_against_fitted(fit: "RegressionFit", ax: "Axes | None") -> "Axes":
-    return _scatter(fit, ax, np.asarray(fit.fitted)[fit._sample.used], fit._title, "Fitted value")
+    return _scatter(fit, ax, fit._centres, fit._title, "Fitted value")
 
 
 def plot_residuals(fit: "RegressionFit", axes: Any, rng: Seed) -> Any:

@@ -20,7 +20,7 @@ from fastcop.copulas._family import Family
 from fastcop.copulas._ranks import scaled_ranks
 from fastcop.copulas._sample import Sample
 from fastcop.copulas._spec import read_families
-from fastcop.regression._margins import Link, Response
+from fastcop.regression._margins import NORMAL, Link, Response
 
 FAMILIES = (Gaussian, Clayton, Gumbel, Frank, Joe)
 _INSIDE = 3e-4  # keeps the search, and its differences, off the limits, where formulas are 0 / 0
@@ -141,6 +141,16 @@ class Estimate(Perturbed):
         """The likelihood then measures nothing."""
         return bool(self.x[1] <= self.lower[1] or not math.isfinite(self.value))
 
+    def outlier(self) -> tuple[int, float] | None:
+        """A row whose normal score is beyond the kernel's least probability, with that score."""
+        scores = [np.zeros(1)]
+        if self.index.link.kind == NORMAL:
+            scores.append((self.index.turn @ self.direction) @ self.index.x)
+        if self.response.kind == NORMAL:
+            scores.append((self.response.values - self.x[0]) * math.exp(-self.x[1]))
+        size, row = max((float(np.abs(own).max()), int(np.abs(own).argmax())) for own in scores)
+        return (row, size) if size > (37 if self.candidate.elliptical else 20) else None
+
     @property
     def response_x(self) -> Floats:
         return self.x[: self.copula_part.start]
@@ -165,19 +175,26 @@ class Estimate(Perturbed):
     def free(self) -> Any:
         return (self.x > self.lower) & (self.x < self.upper)
 
-    def effects(self) -> Floats:
+    def effects(self, leverage: Floats) -> Floats:
         """Each row's effect on the index's intercept, its direction, and what is `reported`.
 
         Besides its score, a row moves the mean and the deviation that standardise the index.
+        Scores are enlarged for `leverage` as in HC3, and a row that is alone gets a typical one.
         """
         _, hessian, scores = self._terms(self.x)
         n, stop, direction = scores.shape[1], self.copula_part.stop, self.direction
         z = (self.index.turn @ direction) @ self.index.x
         moments, moves = np.array([z, (z * z - 1) / 2]) / n, np.zeros((len(self.x), n))
-        pulls = (scores - hessian[:-2, -2:] @ moments)[self.free]
+        alone, angles = leverage > 1 - 1e-9, self.x[stop:]
+        scores /= np.where(alone, 1, 1 - leverage)
+        norm, by_index = 1 / math.sqrt(1 + angles @ angles), math.sqrt(np.mean(scores[-2] ** 2))
+        scores[stop:-2, alone] = (
+            by_index * norm * (self.index.x[1:] - norm * np.outer(angles, z))[:, alone]
+        )
+        pulls = (scores[:-2] - hessian[:-2, -2:] @ moments)[self.free]
         moves[self.free] = invert(self.information()) @ pulls
         across = self.index.turn[:, 1:] - np.outer(direction, direction @ self.index.turn[:, 1:])
-        turns = across @ moves[stop:] / math.sqrt(1 + self.x[stop:] @ self.x[stop:])
+        turns = norm * across @ moves[stop:]
         slopes = np.r_[self.response.slopes(self.response_x), self.candidate.slopes(self.copula_x)]
         turns -= np.outer(direction, moments[1])
         return np.vstack([-moments[0], turns, slopes[:, None] * moves[:stop]])
@@ -189,7 +206,7 @@ class Estimate(Perturbed):
         return np.asarray(-self._terms(self.x)[1][:-2, :-2][np.ix_(self.free, self.free)])
 
     def scores(self, theta: Floats, shift: Floats) -> Floats:
-        return np.asarray(self._terms(self._moved(theta))[2][self.free] * (1 + shift))
+        return np.asarray(self._terms(self._moved(theta))[2][:-2][self.free] * (1 + shift))
 
     def _moved(self, theta: Floats) -> Floats:
         x = self.x.copy()
@@ -197,11 +214,11 @@ class Estimate(Perturbed):
         return x.clip(self.lower, self.upper)
 
     def _terms(self, x: Floats) -> tuple[float, Floats, Floats]:
-        """The value; the Hessian, which ends with a shift and a stretch of z; and the scores."""
+        """The value, the Hessian and the scores. Those two end with a shift and a stretch of z."""
         scores = np.empty((len(x) + 2, self.index.x.shape[1]))
         likelihood = _likelihood(self.index, self.response, self.candidate, len(self.copula_x))
         value, _, hessian = likelihood.terms(x, scores)
-        return value, hessian, scores[:-2]
+        return value, hessian, scores
 
 
 @cache

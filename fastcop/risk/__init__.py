@@ -3,7 +3,9 @@
 from fastcop._stats.pareto_tails import ParetoTails
 from fastcop.risk._backtest import backtest
 from fastcop.risk._backtest_result import Backtest, BacktestTests
-from fastcop.risk._fit import CopulaGARCHFit, RiskForecast
+from fastcop.risk._compare import compare, diebold_mariano
+from fastcop.risk._fit import CopulaGARCHFit
+from fastcop.risk._forecast import RiskForecast
 from fastcop.risk._model import CopulaGARCH
 
 __all__ = [
@@ -14,4 +16,6 @@ __all__ = [
     "ParetoTails",
     "RiskForecast",
     "backtest",
+    "compare",
+    "diebold_mariano",
 ]

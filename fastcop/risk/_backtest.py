@@ -16,7 +16,13 @@ from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop.copulas import CopulaFit
 from fastcop.risk._backtest_result import Backtest, DailyTails
-from fastcop.risk._inputs import LEAST_DAYS, check_overlap, check_returns, daily_weights
+from fastcop.risk._inputs import (
+    LEAST_DAYS,
+    check_overlap,
+    check_returns,
+    daily_weights,
+    listed_assets,
+)
 from fastcop.risk._margins import Models, estimate_margins, for_each_asset
 from fastcop.risk._market import Market
 from fastcop.risk._model import CopulaGARCH
@@ -71,7 +77,8 @@ def backtest(
     returns : array_like of shape (n, assets)
         Decimals. Rows `window` to n - 1 are forecast.
     weights : one vector, or n rows
-        Row t is held during return t. Names and dates are matched to those of `returns`.
+        Row t is held during return t. Names and dates are matched to those of `returns`. An asset
+        needs a weight of 0 while its window has under 100 returns.
     refit_every : int
         Days between refits. In between, the volatilities move on with fixed parameters.
     levels, draws
@@ -106,7 +113,10 @@ def backtest(
     levels = read_levels(levels, draws)
     held = daily_weights(weights, given, window)
     dropped = table.count_missing(missing)
-    check_overlap(table, window, range(window - 1, len(table) - 1, refit_every))
+    last_rows, owned = range(window - 1, len(table) - 1, refit_every), held != 0
+    listed = listed_assets(table, window, last_rows)
+    listed |= np.logical_or.reduceat(owned, range(0, len(held), refit_every))
+    check_overlap(table, window, last_rows, listed)
     margins = for_each_asset(model.margins, table.names)
     plan = _Plan(model, margins, window, refit_every, levels, int(draws), Streams.spawned_from(rng))
     series, days = table.by_column(), len(held)
@@ -132,6 +142,7 @@ def backtest(
                 part,
                 series[:, plan.rows(part)],
                 theta[plan.refits(part)],
+                listed[plan.refits(part)],
                 held[part.start : part.stop],
             )
             for part in parts
@@ -143,6 +154,7 @@ def backtest(
     )
     tails, stand_ins, copula_failed = zip(*forecasts, strict=True)
 
+    refits = np.arange(days) // refit_every
     earned = np.nan_to_num(series[:, window:])
     earned = np.expm1(earned) if model.returns == "log" else earned
     result = Backtest(
@@ -157,7 +169,7 @@ def backtest(
         _tails={
             level: DailyTails.join([part[i] for part in tails]) for i, level in enumerate(levels)
         },
-        _margin_failed=failed[np.arange(days) // refit_every] | np.concatenate(stand_ins),
+        _margin_failed=(failed[refits] | np.concatenate(stand_ins)) & listed[refits],
         _copula_failed=np.concatenate(copula_failed),
         _streams=plan.streams,
     )
@@ -178,13 +190,22 @@ def _carry_forward(theta: Floats) -> tuple[Floats, NDArray[np.bool_]]:
 
 
 def _forecast(
-    plan: _Plan, days: range, series: Floats, theta: Floats, weights: Floats
+    plan: _Plan,
+    days: range,
+    series: Floats,
+    theta: Floats,
+    listed: NDArray[np.bool_],
+    weights: Floats,
 ) -> tuple[list[DailyTails], list[NDArray[np.bool_]], list[bool]]:
     """Each level's forecasts on these days; each day's stand-ins; whether its copula failed."""
 
     def calibrate(refit: int, stop: int) -> tuple[Market, CopulaFit | None]:
-        window = series[:, stop - plan.window : stop]
-        return plan.model._calibrate(plan.margins, theta[refit], window, None)
+        window, own = series[:, stop - plan.window : stop], theta[refit]
+        if not (
+            known := listed[refit, :, None]
+        ).all():  # the others are not held, and stand as cash
+            window, own = np.where(known, window, 0), np.where(known, own, np.nan)
+        return plan.model._calibrate(plan.margins, own, window, None)
 
     first_row, tails, stand_ins, copula_failed = plan.rows(days).start, [], [], []
     for day, held in zip(days, weights, strict=True):
@@ -194,7 +215,7 @@ def _forecast(
             seen = stop - age
             market, copula_fit = calibrate(refit, seen)
         if seen < stop:
-            market = market._replace(margins=market.margins.advance(series[:, seen:stop]))
+            market = market.advance(series[:, seen:stop])
             seen = stop
             if market.margins.diverged() is not None:
                 market, copula_fit = calibrate(refit, stop)

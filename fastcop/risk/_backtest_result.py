@@ -3,12 +3,13 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core.dates import show_date
+from fastcop._core.errors import check_choice
 from fastcop._core.labels import Labels, Names
 from fastcop._core.random import Streams
 from fastcop._core.results import FrozenDict, HypothesisTest, Summary, show_number, show_table
@@ -149,6 +150,14 @@ class Backtest:
         """The coverage and shortfall tests at each level."""
         return self._tests
 
+    def losses(self, level: float | None = None, loss: Literal["fz", "quantile"] = "fz") -> Data:
+        """Each day's score, whose mean is least for the true forecasts. See `compare`.
+
+        "quantile" scores VaR. "fz" is Fissler and Ziegel's, of VaR and ES together, in the form
+        that has no units but a constant; it is NaN where ES is not positive.
+        """
+        return self._labels.series(self._losses(self._level(level), loss), loss)
+
     def summary(self) -> Summary:
         """The set-up, and each level's exceptions and p-values, as text."""
         last = len(self) - 1
@@ -171,16 +180,27 @@ class Backtest:
         """Draw the returns, VaR, ES and exceptions at `level`, by default the highest."""
         from fastcop.risk._plots import plot_backtest
 
-        level = max(self.levels) if level is None else level
-        if level not in self.levels:
-            raise ValueError(f"level is {level!r}, but this backtest has only {self.levels}.")
-        return plot_backtest(self, level, ax)
+        return plot_backtest(self, self._level(level), ax)
 
     def __len__(self) -> int:
         return len(self._realized)
 
     def __repr__(self) -> str:
         return f"<Backtest: {len(self._names)} assets, {len(self):,} days, levels {self.levels}>"
+
+    def _level(self, level: float | None) -> float:
+        if level not in (None, *self.levels):
+            raise ValueError(f"level is {level!r}, but this backtest has only {self.levels}.")
+        return max(self.levels) if level is None else level
+
+    def _losses(self, level: float, loss: str) -> Floats:
+        check_choice("loss", loss, ("fz", "quantile"))
+        var, es = self._tails[level][:2]
+        excess = -self._realized - var
+        if loss == "quantile":
+            return np.asarray(np.maximum(level * excess, (level - 1) * excess))
+        es = np.where(es > 0, es, np.nan)
+        return np.asarray((np.maximum(excess, 0) / (1 - level) + var) / es + np.log(es) - 1)
 
     def _by_level(self, field: str) -> FrozenDict[float, Data]:
         return FrozenDict(

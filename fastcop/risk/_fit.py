@@ -1,22 +1,25 @@
 """A fitted copula-GARCH model, and its forecasts."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastcop._core.dates import show_date
 from fastcop._core.errors import as_count, check_size
 from fastcop._core.history import Clock
 from fastcop._core.labels import Labels
 from fastcop._core.random import as_generator
-from fastcop._core.results import Fit, FrozenDict, Summary, show_table
+from fastcop._core.results import Fit, FrozenDict
+from fastcop._core.table import Table
 from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop._stats.pareto_tails import ParetoTails
 from fastcop.copulas import Copula, CopulaFit
+from fastcop.risk._forecast import RiskForecast, Simulation, forecast_each
 from fastcop.risk._inputs import check_returns, check_surprise, finite_weights, read_by_asset
 from fastcop.risk._market import Market
+from fastcop.risk._stress import read_stress
 from fastcop.risk._tail import MOST_DRAWS, Levels, read_levels
 from fastcop.volatility import ShockLaw, VolatilityFits
 from fastcop.volatility._fit import refuse_divergence
@@ -25,41 +28,7 @@ if TYPE_CHECKING:
     from fastcop.risk._model import CopulaGARCH
 
 
-@dataclass(frozen=True)
-class RiskForecast:
-    """The risk of the day after `as_of`, as positive losses in the units of the weights.
-
-    Attributes
-    ----------
-    var, es : mapping of level to float
-    std_error, es_std_error : mapping of level to float
-        The Monte Carlo errors of `var` and `es`: how far another `rng` would move them.
-    """
-
-    var: FrozenDict[float, float]
-    es: FrozenDict[float, float]
-    std_error: FrozenDict[float, float]
-    es_std_error: FrozenDict[float, float]
-    as_of: Any
-    horizon: int
-    draws: int
-
-    def summary(self) -> Summary:
-        origin = "" if self.as_of is None else f" after {show_date(self.as_of)}"
-        rows = [
-            [
-                f"{100 * level:g}%",
-                f"{self.var[level]:.5g} +- {self.std_error[level]:.2g}",
-                f"{self.es[level]:.5g} +- {self.es_std_error[level]:.2g}",
-            ]
-            for level in self.var
-        ]
-        table = show_table([["level", "VaR", "ES"], *rows])
-        return Summary(f"Risk of the next day{origin}, from {self.draws:,} draws\n{table}")
-
-    def __repr__(self) -> str:
-        parts = (f"{100 * k:g}% VaR {v:.4g}, ES {self.es[k]:.4g}" for k, v in self.var.items())
-        return f"<RiskForecast: {'; '.join(parts)}>"
+MOST_HORIZON = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -109,10 +78,11 @@ class CopulaGARCHFit(Fit):
         levels: Levels = (0.975, 0.99),
         *,
         horizon: int = 1,
+        given: Mapping[Any, float] | None = None,
         draws: int = 16_384,
         rng: Seed = 0,
     ) -> RiskForecast:
-        """The portfolio's VaR and ES for the next day, by randomised Sobol simulation.
+        """The portfolio's VaR and ES, by randomised Sobol simulation.
 
         Parameters
         ----------
@@ -121,34 +91,65 @@ class CopulaGARCHFit(Fit):
         levels : float or sequence of float
             Confidence levels in (0.5, 1).
         horizon : int
-            Days ahead. It must be 1.
+            Days ahead. The positions are held, so each asset's returns compound.
+        given : mapping of asset to float, optional
+            A stress test: these assets' simple returns on the first day.
         draws : int
             A power of two is the most accurate.
         """
-        _check_horizon(horizon)
-        levels = read_levels(levels, draws)
         table = read_by_asset(weights, "weights", self._labels.names, len(self.margins))
         if len(table) != 1:
-            raise ValueError(f"weights has {len(table)} rows, but a forecast takes one vector.")
-        tails = self._market.tails(finite_weights(table)[0], levels, int(draws), as_generator(rng))
-        var, es, var_error, es_error, _ = (
-            FrozenDict(zip(levels, values, strict=True)) for values in zip(*tails, strict=True)
-        )
-        return RiskForecast(var, es, var_error, es_error, self.as_of, horizon, draws)
+            raise ValueError(
+                f"weights has {len(table)} rows, but a forecast takes one vector. "
+                "forecast_many takes a row for each portfolio."
+            )
+        return self._forecasts(table, levels, horizon, given, draws, rng)[0]
 
-    def simulate(self, draws: int, *, horizon: int = 1, rng: Seed = None) -> Floats:
-        """Scenarios of simple returns, of shape (draws, horizon, assets).
+    def forecast_many(
+        self,
+        weights: Data,
+        levels: Levels = (0.975, 0.99),
+        *,
+        horizon: int = 1,
+        given: Mapping[Any, float] | None = None,
+        draws: int = 16_384,
+        rng: Seed = 0,
+    ) -> FrozenDict[Hashable, RiskForecast]:
+        """`forecast` for each row of `weights`, on one set of draws.
 
-        With the same `draws` and `rng` they are those that `forecast` uses: Sobol points, which
-        are spread more evenly than independent draws.
+        The keys are a pandas frame's index, and otherwise the rows' numbers.
         """
-        _check_horizon(horizon)
-        draws = as_count("draws", draws, 1, MOST_DRAWS)
-        check_size("The scenarios", draws * len(self.margins))
-        scenarios, done = np.empty((draws, 1, len(self.margins))), 0
-        for returns in self._market.scenarios(draws, as_generator(rng)):
-            scenarios[done : done + returns.shape[1], 0] = returns.T
-            done += returns.shape[1]
+        table = read_by_asset(weights, "weights", self._labels.names, len(self.margins))
+        keys = table.labels.index if table.labels.library == "pandas" else range(len(table))
+        if len(set(keys)) < len(table):
+            raise ValueError(
+                "weights has an index that repeats. Give each portfolio its own label."
+            )
+        forecasts = self._forecasts(table, levels, horizon, given, draws, rng)
+        return FrozenDict(zip(keys, forecasts, strict=True))
+
+    def simulate(
+        self,
+        draws: int,
+        *,
+        horizon: int = 1,
+        given: Mapping[Any, float] | None = None,
+        rng: Seed = None,
+    ) -> Floats:
+        """Scenarios of each day's simple returns, of shape (draws, horizon, assets).
+
+        With the same options they are those that `forecast` uses. The first day's are Sobol points,
+        which are spread more evenly than independent draws.
+        """
+        generator = as_generator(rng)
+        simulation = self._simulation(
+            as_count("draws", draws, 1, MOST_DRAWS), horizon, given, generator
+        )
+        check_size("The scenarios", simulation.draws * simulation.horizon * len(self.margins))
+        scenarios, done = np.empty((draws, horizon, len(self.margins))), 0
+        for returns in simulation.blocks(generator):
+            scenarios[done : done + returns.shape[2]] = returns.T
+            done += returns.shape[2]
         return scenarios
 
     def update(
@@ -173,7 +174,8 @@ class CopulaGARCHFit(Fit):
         if len(table) == 0:
             return self
         clock = self._clock.after(table.labels, table.what)
-        moved = self._market.margins.advance(table.by_column())
+        market = self._market.advance(table.by_column())
+        moved = market.margins
         if check_units:
             check_surprise(table, moved.shocks)
         refuse_divergence(table, moved.diverged())
@@ -184,8 +186,26 @@ class CopulaGARCHFit(Fit):
         return replace(
             self,
             margins=VolatilityFits(margins, self.margins.names),
-            _market=self._market._replace(margins=moved),
+            _market=market,
             _clock=clock,
+        )
+
+    def _simulation(
+        self, draws: int, horizon: int, given: Any, rng: "np.random.Generator"
+    ) -> Simulation:
+        horizon = as_count("horizon", horizon, 1, MOST_HORIZON)
+        stress = read_stress(given, self.margins.names, self._market)
+        return Simulation(self._market, draws, horizon, stress, deepcopy(rng))
+
+    def _forecasts(
+        self, weights: Table, levels: Levels, horizon: int, given: Any, draws: int, rng: Seed
+    ) -> list[RiskForecast]:
+        levels, generator = read_levels(levels, draws), as_generator(rng)
+        simulation = self._simulation(int(draws), horizon, given, generator)
+        return list(
+            forecast_each(
+                simulation, finite_weights(weights), levels, generator, self.as_of, self._labels
+            )
         )
 
     @property
@@ -208,9 +228,5 @@ class CopulaGARCHFit(Fit):
         tables: list[str] = [self.margins.summary()]
         if self.copula_fit:
             days = self.copula_fit.nobs
-            tables.append(f"Copula: {self.copula!r}, from the {days:,} days with every return")
+            tables.append(f"Copula: {self.copula!r}, from the {days:,} days")
         return tables
-
-
-def _check_horizon(horizon: int) -> None:
-    as_count("horizon", horizon, 1, 1, why=": portfolio risk is forecast one day ahead")

@@ -1,6 +1,7 @@
 """Returns and weights of a portfolio. Here, unlike in a volatility model, units matter."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastcop._core.history import in_time_order, refuse_prices, time_order
 from fastcop._core.labels import Names
@@ -40,20 +41,26 @@ def check_returns(table: Table, logarithmic: bool) -> Table:
     return table
 
 
-def check_overlap(table: Table, window: int, last_rows: range) -> None:
-    """Each window that ends on one of these rows must have enough days with every return."""
-    present = ~np.isnan(table.values)
-    complete = np.concatenate([[0], np.cumsum(present.all(axis=1))])
+def listed_assets(table: Table, window: int, last_rows: range) -> NDArray[np.bool_]:
+    """For each window that ends on one of these rows: the assets with days enough for a model."""
+    counts = np.pad(np.cumsum(table.values == table.values, axis=0), ((1, 0), (0, 0)))
     stops = np.asarray(last_rows) + 1
-    counts = complete[stops] - complete[stops - window]
-    if (short := counts < LEAST_DAYS).any():
-        stop = int(stops[short.argmax()])
-        sparsest = int(present[stop - window : stop].sum(axis=0).argmin())
-        raise ValueError(
-            f"{table.show_column(sparsest)} leaves too short a history: the window that ends "
-            f"{table.labels.show_row(stop - 1)} has {counts[short.argmax()]} days with every "
-            f"asset's return, but the model needs {LEAST_DAYS}. Trim the dates or drop the asset."
-        )
+    return np.asarray(counts[stops] - counts[stops - window] >= LEAST_DAYS)
+
+
+def check_overlap(table: Table, window: int, last_rows: range, needed: NDArray[np.bool_]) -> None:
+    """Each such window must have enough days with the returns of all the assets that it needs."""
+    if not (absent := np.isnan(table.values)).any():
+        return
+    for last, own in zip(last_rows, needed, strict=True):
+        gaps = absent[last + 1 - window : last + 1] & own
+        if (count := window - np.count_nonzero(gaps.any(axis=1))) < LEAST_DAYS:
+            raise ValueError(
+                f"{table.show_column(int(gaps.sum(axis=0).argmax()))} leaves too short a history: "
+                f"the window that ends {table.labels.show_row(last)} has {count} days with every "
+                f"asset's return, but the model needs {LEAST_DAYS}. Trim the dates, drop the "
+                "asset or, in a backtest, give it a weight of 0 on such days."
+            )
 
 
 def check_surprise(table: Table, shocks: Floats) -> None:

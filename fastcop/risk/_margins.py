@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcop._core import kernels
 from fastcop._core.labels import Names, match_names
 from fastcop._core.results import FrozenDict
 from fastcop._core.types import Floats
@@ -101,6 +102,12 @@ class Margins(NamedTuple):
     def advance(self, series: Floats) -> "Margins":
         moved = [(rows, past.filters.advance(series[rows])) for rows, past in self.groups]
         return self._replace(groups=moved)
+
+    def simulate(self, shocks: Floats) -> None:
+        """Turn shocks by asset, day and path into returns, in place."""
+        for model, filtered, own in zip(self.models, self.each(), shocks, strict=True):
+            layout, (theta,), (state,), _ = filtered.filters
+            kernels.volatility.simulate(layout.fields, theta, state, model._max_shock, own)
 
     def diverged(self, *, unseen: bool = True) -> NDArray[np.bool_] | None:
         """By asset and day, if any has."""

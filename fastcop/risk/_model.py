@@ -13,7 +13,9 @@ from fastcop._core.table import Table, read_table
 from fastcop._core.types import Data, Floats, Missing
 from fastcop._stats.pareto_tails import ParetoTails
 from fastcop.copulas import Copula, CopulaFit, Independence, Spec, StudentT
-from fastcop.copulas._ranks import scaled_ranks
+from fastcop.copulas._dynamic import Dynamic
+from fastcop.copulas._elliptical import Elliptical
+from fastcop.copulas._ranks import scaled_ranks, tau_matrix
 from fastcop.risk._fit import CopulaGARCHFit
 from fastcop.risk._inputs import LEAST_DAYS, check_overlap, check_returns
 from fastcop.risk._margins import (
@@ -29,6 +31,7 @@ from fastcop.risk._market import Market
 from fastcop.volatility import GJR, ShockLaw, VolatilityFits
 from fastcop.volatility._batch import Outcome
 
+_FEW = 0.1  # of the days: if more are incomplete, each pair's correlation uses its own
 _STAND_IN = "An EWMA stands in for its margin."
 
 
@@ -101,7 +104,9 @@ class CopulaGARCH:
                 f"returns is too short: it has {len(table)} rows, but the model needs {LEAST_DAYS}."
             )
         dropped = table.count_missing(missing)
-        check_overlap(table, len(table), range(len(table) - 1, len(table)))
+        check_overlap(
+            table, len(table), range(len(table) - 1, len(table)), ~np.zeros((1, table.width), bool)
+        )
         series, models = table.by_column(), for_each_asset(self.margins, table.names)
         theta, outcome = estimate_margins(models, series, range(1), len(table))
         market, copula_fit = self._calibrate(models, theta[0], series, table.labels.names)
@@ -151,15 +156,35 @@ class CopulaGARCH:
             # A stand-in's residuals are as degenerate as the returns that called for it.
             if self.shocks == "empirical" and not margins.stand_ins[j]:
                 laws[j] = ParetoTails.of(row, self.tail)
-        market = Market(margins, copula, joined, laws, self.returns == "log", self.max_move)
-        return market, copula_fit
+        seen = (
+            np.sort(shocks[:, ~np.isnan(shocks).any(axis=0)])
+            if isinstance(copula, Dynamic)
+            else None
+        )
+        return Market(
+            margins, copula, joined, laws, self.returns == "log", self.max_move, seen
+        ), copula_fit
 
     def _fit_copula(self, shocks: Floats, names: Names | None) -> CopulaFit:
-        complete = ~np.isnan(shocks).any(axis=0)
-        dropped = shocks.shape[1] - int(np.count_nonzero(complete))
-        u = scaled_ranks(np.compress(complete, shocks, axis=1) if dropped else shocks)
+        complete, family = ~np.isnan(shocks).any(axis=0), self._spec.family
+        dropped, labels = shocks.shape[1] - int(np.count_nonzero(complete)), Labels(names=names)
         with quietly():
-            fit = self._spec.fit(Table("u", u.T, Labels(names=names)))
+            if dropped and family._takes_ragged:
+                options = self._spec.options | {"missing": "drop"}
+                return family.fit(Table("u", scaled_ranks(shocks).T, labels), **options)
+            u = Table(
+                "u",
+                scaled_ranks(shocks.compress(complete, axis=1) if dropped else shocks).T,
+                labels,
+            )
+            if (
+                issubclass(family, Elliptical)
+                and len(shocks) > 2
+                and dropped > _FEW * shocks.shape[1]
+            ):
+                fit = family._fit_pairwise(u, tau_matrix(shocks))
+            else:
+                fit = self._spec.fit(u)
         return replace(fit, dropped=dropped) if dropped else fit
 
     @property

@@ -19,13 +19,16 @@ REPLICATES = 16
 _BLOCK = 1024  # points: blocks bound the memory, whatever the number of draws
 
 
-def uniform_blocks(dim: int, draws: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """Arrays of shape (dim, some draws), strictly inside (0, 1)."""
+def uniform_blocks(
+    dim: int, draws: int, rng: np.random.Generator, most: int | None = None
+) -> Iterator[Floats]:
+    """Arrays of shape (dim, some draws), strictly inside (0, 1), of about `most` draws or fewer."""
+    size = min(_BLOCK, 1 + most // REPLICATES) if most is not None else _BLOCK
     shifts = 1 + rng.integers(2**52, size=(dim, REPLICATES)) / 2**52
     count = -(-draws // REPLICATES)
     points = _points(dim, (count - 1).bit_length())[:, :count]
-    for start in range(0, count, _BLOCK):
-        block = points[:, start : start + _BLOCK]
+    for start in range(0, count, size):
+        block = points[:, start : start + size]
         uniforms = np.empty((dim, block.shape[1] * REPLICATES))
         kernels.risk.shift_points(block, shifts, uniforms)
         yield np.ascontiguousarray(uniforms[:, : draws - start * REPLICATES])

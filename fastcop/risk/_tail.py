@@ -55,19 +55,36 @@ def bin_edges(draws: int, level: float) -> NDArray[np.intp]:
 
 
 def measure(losses: Floats, levels: tuple[float, ...]) -> list[Tail]:
-    draws = len(losses)
-    safe = draws - math.ceil(1.25 * draws * (1 - min(levels))) - 3
-    worst = np.argpartition(losses, safe)[safe:]
-    worst = worst[np.argsort(losses[worst])[::-1]]
+    worst = _worst(losses, levels)
     ordered, shift = losses[worst], worst % REPLICATES
-    return [_measure_level(ordered, shift, draws, level) for level in levels]
+    return [_measure_level(ordered, shift, len(losses), level) for level in levels]
+
+
+def shortfall_weights(losses: Floats, levels: tuple[float, ...]) -> Floats:
+    """For each level, the weights of the draws in whose mean the loss is that of `measure`."""
+    worst, weights = _worst(losses, levels), np.zeros((len(levels), len(losses)))
+    for own, level in zip(weights, levels, strict=True):
+        beyond, at, fraction = _place(len(losses), level)
+        own[worst[: at + 1]] = 1 / beyond
+        own[worst[at : at + 2]] += (1 - (at + 1) / beyond) * np.array([1 - fraction, fraction])
+    return weights
+
+
+def _worst(losses: Floats, levels: tuple[float, ...]) -> NDArray[np.intp]:
+    safe = len(losses) - math.ceil(1.25 * len(losses) * (1 - min(levels))) - 3
+    worst = np.argpartition(losses, safe)[safe:]
+    return worst[np.argsort(losses[worst])[::-1]]
+
+
+def _place(draws: int, level: float) -> tuple[float, int, float]:
+    """How many draws are beyond VaR, and where it lies. Number i has the chance (i + 1/2) / n."""
+    at, fraction = divmod(draws * (1 - level) - 0.5, 1)
+    return draws * (1 - level), int(at), fraction
 
 
 def _measure_level(ordered: Floats, shift: NDArray[np.intp], draws: int, level: float) -> Tail:
-    """`ordered` are the worst losses, worst first. Number i has the probability (i + 1/2) / n."""
-    beyond = draws * (1 - level)
-    at, fraction = divmod(beyond - 0.5, 1)
-    at = int(at)
+    """`ordered` are the worst losses, worst first."""
+    beyond, at, fraction = _place(draws, level)
     var = float(ordered[at] + fraction * (ordered[at + 1] - ordered[at]))
     excess = ordered[: at + 1] - var
     es = var + float(excess.sum()) / beyond

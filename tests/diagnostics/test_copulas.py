@@ -83,7 +83,7 @@ def test_the_statistics_are_plain_counts_with_any_ties(x):
         (radial_symmetry, StudentT(0.6, 4)),
         (exchangeability, Clayton(2.0)),
         (independence, Independence()),
-        (fit_test(Clayton), Clayton(2.0)),
+        (fit_test(Gumbel), Gumbel(2.0)),
     ],
     ids=["radial", "exchange", "independence", "fit"],
 )
@@ -93,6 +93,12 @@ def test_a_true_hypothesis_is_rejected_one_time_in_twenty(test, truth, tied):
         test(coarse(u) if tied else u, replicates=19, rng=k).pvalue for k, u in enumerate(samples)
     ]
     assert 0.03 <= np.mean(np.array(pvalues) <= 0.05) <= 0.07
+
+
+def test_ties_that_hide_the_dependent_tail_do_not_make_a_true_family_look_false():
+    samples = Clayton(2.0).sample(200 * 150, rng=0).reshape(200, 150, 2)
+    pvalues = [fit_test(Clayton)(coarse(u), replicates=19).pvalue for u in samples]
+    assert np.mean(np.array(pvalues) <= 0.05) <= 0.07
 
 
 @pytest.mark.parametrize(

@@ -101,9 +101,10 @@ def test_the_likelihood_is_scipys_and_its_derivatives_are_its_differences(family
 def assert_derivatives_match(found):
     x = found.x.clip(found.lower + 0.1, found.upper - 0.1) + 0.03
     _, hessian, scores = found._terms(x)
+    scores = scores[:-2]
     gradient = jacobian(lambda at: found._terms(at)[0], x)
     assert_allclose(scores.sum(axis=1), gradient, rtol=1e-5, atol=1e-4)
-    slopes = jacobian(lambda at: found._terms(at)[2].sum(axis=1), x, 1e-4)
+    slopes = jacobian(lambda at: found._terms(at)[2][:-2].sum(axis=1), x, 1e-4)
     assert_allclose(hessian[:-2, :-2], slopes, rtol=1e-3, atol=1e-2)
 
 
@@ -273,6 +274,40 @@ def test_an_exact_fit_is_flagged(family):
     with pytest.warns(ConvergenceWarning, match="exact function"):
         fit = reg.copula(X @ [1, 2], X, family)
     assert_allclose(fit.predict(X, "median"), X @ [1, 2], atol=1e-3)
+
+
+def test_an_outlying_x_does_not_get_an_absurd_prediction(stocks):
+    recent = stocks.iloc[-1000:]
+    for name, other in [("CVX", "MSFT"), ("JPM", "KO"), ("XOM", "PG"), ("HD", "WMT")]:
+        y, x = recent[name], recent[other]
+        ours, theirs = reg.copula(y, x), reg.ols(y, x)
+        assert ours.resid.std() < 1.25 * theirs.resid.std()
+        assert abs(ours.predict([-0.5])[0]) < 2
+
+
+def test_a_row_beyond_the_likelihoods_reach_is_flagged():
+    y, X = simulate(Gaussian(0.5), 3000)
+    y[5] = 5000
+    with pytest.warns(ConvergenceWarning, match="standard deviations out in row 5"):
+        reg.copula(y, X, Gaussian, "normal")
+
+
+@pytest.mark.parametrize(("n", "strength", "rare"), [(30, 1, 0), (200, 0, 0), (200, 1, 1)])
+def test_a_regressor_without_effect_is_seldom_significant(n, strength, rare):
+    rng, pvalues = np.random.default_rng(0), []
+    for _ in range(300):
+        X = rng.normal(size=(n, 3))
+        X[:, 2] = np.arange(n) < rare if rare else X[:, 2]
+        y = strength * X @ [1, 0.5, 0] + rng.normal(size=n)
+        pvalues.append(reg.copula(y, X, Gaussian, "normal").pvalues["x3"])
+    assert 0.02 < np.mean(np.array(pvalues) < 0.05) < 0.085
+
+
+def test_a_bootstrap_that_rare_categories_defeat_says_so():
+    y, X = simulate(Gaussian(0.5), 100)
+    fit = reg.copula(y, np.c_[X, np.eye(100, 8)], Gaussian, "normal", cov_type="bootstrap")
+    with pytest.warns(ConvergenceWarning, match="rare category"):
+        assert np.isnan(values(fit.std_errors)).all()
 
 
 def test_a_law_without_a_mean_says_so():

@@ -230,7 +230,7 @@ def test_a_late_listing_and_a_halt_cost_only_their_own_rows(returns):
         ({"levels": []}, "levels is empty"),
         ({"levels": 0.9999}, "draws is 16,384, but it must be at least 50,000"),
         ({"draws": 10**10}, "at most 67,108,864"),
-        ({"horizon": 10}, "one day ahead"),
+        ({"horizon": 0}, "horizon is 0"),
         ({"rng": -1}, "rng is -1"),
         ({"weights": {"JPM": 1, "GS": 1}}, "unknown name 'GS'"),
         ({"weights": {"JPM": 1}}, "no value for 'XOM', 'KO', 'AAPL'"),

@@ -1,0 +1,234 @@
+"""Dynamic conditional correlation."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from fastcop._core import kernels, special
+from fastcop._core.errors import as_between, as_count
+from fastcop._core.results import FrozenDict
+from fastcop._core.table import read_table
+from fastcop._core.types import Data, Floats, Missing
+from fastcop.copulas._base import Sampler
+from fastcop.copulas._correlation import read_correlation
+from fastcop.copulas._dynamic import Dynamic, DynamicFit, read_days
+from fastcop.copulas._elliptical import Elliptical, Gaussian, StudentT
+from fastcop.copulas._elliptical_fit import MOST_NU
+from fastcop.copulas._sample import EDGE
+from fastcop.copulas._search import Search
+
+_LEAST_NU = 2.05
+_STARTS = ((0.004, 0.99), (0.015, 0.965), (0.04, 0.9), (0.04, 0.5))  # a and b
+
+
+class DCC(Dynamic):
+    """A Gaussian or t copula whose correlations move as in Engle's DCC(1, 1).
+
+    With x a day's scores, scaled to unit variance, Q becomes (1 - a - b) target + a x x' + b Q. The
+    correlations are Q's.
+
+    Parameters
+    ----------
+    target : float or array_like of shape (dim, dim)
+        A correlation, or a positive definite matrix.
+    a, b : float
+        Not negative, with a sum below 1.
+    nu : float
+        Above 2; the default is the Gaussian.
+    state : array_like of shape (dim, dim), optional
+        The next day's Q; by default, the target.
+
+    Examples
+    --------
+    >>> fit = DCC.fit(DCC(0.5, a=0.05, b=0.9).simulate(20_000, rng=0))
+    >>> round(fit.params["a"], 2), round(fit.params["b"], 1)
+    (0.05, 0.9)
+    """
+
+    target: Floats
+    a: float
+    b: float
+    nu: float
+    state: Floats
+    _any_dim = True
+
+    def __init__(
+        self, target: Data, a: float, b: float, nu: float = math.inf, state: Data = None
+    ) -> None:
+        a, b = as_between("a", a, 0, 1), as_between("b", b, 0, 1)
+        if not a + b < 1:
+            raise ValueError(f"a + b is {a + b:g}, but it must be below 1.")
+        matrix = _read_matrix(target, "target")
+        as_count("The number of variables", len(matrix), 2, 500)
+        now = matrix if state is None else _read_matrix(state, "state")
+        if now.shape != matrix.shape:
+            raise ValueError(f"state has shape {now.shape}, but target has {matrix.shape}.")
+        names = read_table(target, "target").labels.names if np.ndim(target) == 2 else None
+        self.__dict__.update(target=matrix, a=a, b=b, state=now, dim=len(matrix), names=names)
+        self.__dict__["nu"] = as_between("nu", nu, _LEAST_NU, math.inf)
+
+    @classmethod
+    def fit(
+        cls, u: Data, family: type[Elliptical] = Gaussian, *, missing: Missing = "raise"
+    ) -> DynamicFit:
+        """Maximum likelihood, with the target set to the mean of x x'.
+
+        Parameters
+        ----------
+        u : array_like of shape (days, dim)
+            Points of the unit cube, such as the ranks of GARCH residuals.
+        family : Gaussian or StudentT
+        missing : {"raise", "drop"}
+            A day with a value missing is skipped.
+        """
+        if family not in (Gaussian, StudentT):
+            raise ValueError(f"family is {family!r}, but it must be copulas.Gaussian or StudentT.")
+        table, sample = read_days(u, missing)
+        as_count(
+            "The number of columns of u",
+            sample.dim,
+            2,
+            min(500, len(sample.u) // 2),
+            ": half the complete rows, or 500",
+        )
+        if sample.flaw or np.linalg.eigvalsh(np.corrcoef(special.quantile(sample.u).T))[0] < 1e-8:
+            raise ValueError(
+                f"u has no moving correlations: {sample.flaw or 'its columns are collinear'}."
+            )
+        size = 2 + family._has_nu
+        lower, upper = np.array([(0, 9), (0, 8), (1 / MOST_NU, 1 / _LEAST_NU)][:size]).T
+        search = Search(partial(_terms, sample.u), lower, upper)
+        starts = np.array([(-math.log1p(-a / (1 - b)), -math.log1p(-b), 0.1) for a, b in _STARTS])[
+            :, :size
+        ]
+        x, converged = search.best(starts)
+        if not x[0]:  # without news, b means nothing
+            x[1], converged = 0, True
+        a, b, nu = _parameters(x)
+        target = _square(kernels.dynamic.Scores(sample.u, nu).moments()) / _variance(nu)
+        bounded = search.on_bounds(x)
+        return DynamicFit.after(
+            cls(target, a, b, nu),
+            table,
+            "ml",
+            problem=sample.problem(converged),
+            at_bounds=tuple(k for k, on in zip(("a", "b", "nu"), bounded, strict=False) if on),
+            std_errors=partial(search.std_errors, x, ~bounded, _reported),
+        )
+
+    @property
+    def params(self) -> FrozenDict[str, Any]:
+        return FrozenDict(target=self.target, a=self.a, b=self.b, nu=self.nu, state=self.state)
+
+    @cached_property
+    def current(self) -> Elliptical:
+        family = Gaussian if math.isinf(self.nu) else StudentT
+        copula = family._make(_correlations(self.state), self.nu)
+        copula.__dict__["names"] = self.names
+        return copula
+
+    def __repr__(self) -> str:
+        numbers = ", ".join(f"{name}={value:.4g}" for name, value in self._estimates.items())
+        return f"DCC(<{self.dim} x {self.dim}>, {numbers})"
+
+    @property
+    def _estimates(self) -> dict[str, float]:
+        return {"a": self.a, "b": self.b} | ({} if math.isinf(self.nu) else {"nu": self.nu})
+
+    @property
+    def _free_count(self) -> int:
+        return len(self._estimates) + self.dim * (self.dim - 1) // 2
+
+    @property
+    def _recursion(self) -> tuple[Floats, float, float, Floats]:
+        """As the kernels take it: for scores that are not scaled, with Q as target + a S."""
+        lower, variance = np.tril_indices(self.dim), _variance(self.nu)
+        memory = (self.state - self.target)[lower] * (variance / (self.a or 1))
+        return self.target[lower] * variance, self.a or 1e-300, self.b, memory
+
+    def _from_memory(self, memory: Floats) -> Floats:
+        return self.target + _square(memory) * (self.a / _variance(self.nu))
+
+    def _run(self, u: Floats) -> tuple[Floats, Self]:
+        logpdf, recursion = np.empty(len(u)), self._recursion
+        kernels.dynamic.Scores(u, self.nu).filter(*recursion, logpdf)
+        return logpdf, self._moved(self._from_memory(recursion[-1]))
+
+    def _path(self, u: Floats) -> Floats:
+        path = np.empty((len(u), self.dim * (self.dim + 1) // 2))
+        kernels.dynamic.Scores(u, self.nu).filter(*self._recursion, np.empty(len(u)), path)
+        return self._shown(self._from_memory(path))
+
+    def _expected(self, horizon: int) -> Floats:
+        decay = (self.a + self.b) ** np.arange(horizon)[:, None, None]
+        return self._shown(self.target + decay * (self.state - self.target))
+
+    def _shown(self, matrices: Floats) -> Floats:
+        return _correlations(matrices)[:, 0, 1] if self.dim == 2 else _correlations(matrices)
+
+    def _draw_paths(self, first: Sampler, uniforms: Floats, later: Floats) -> Floats:
+        x = np.empty((1 + len(later), self.dim, uniforms.shape[1]))
+        x[0] = first._draw_student(uniforms, np.full(self.dim, self.nu))
+        x[1:] = special.quantile(later[:, -self.dim :])
+        if math.isfinite(self.nu):
+            x[1:] /= np.sqrt(special.chi_squared_quantile(later[:, :1], self.nu) / self.nu)
+        kernels.dynamic.dcc_paths(*self._recursion, x)
+        return special.cdf(x, self.nu).clip(1e-300, 1 - EDGE)
+
+
+def _parameters(x: Sequence[float] | Floats) -> tuple[float, float, float]:
+    """The search is in -ln(1 - a / (1 - b)), -ln(1 - b) and 1 / nu, whose limits are bounds."""
+    rest = math.exp(-x[1])
+    return -rest * math.expm1(-x[0]), 1 - rest, 1 / float(x[2]) if len(x) > 2 else math.inf
+
+
+def _reported(x: Floats) -> Floats:
+    return np.array(_parameters(x)[: len(x)])
+
+
+def _terms(u: Floats, trials: Floats) -> Floats:
+    terms, prepared = np.empty((len(trials), len(u))), {}
+    for x, out in zip(trials, terms, strict=True):
+        a, b, nu = _parameters(x)
+        if nu not in prepared:
+            scores = kernels.dynamic.Scores(u, nu)
+            prepared[nu] = scores, scores.moments()
+        scores, target = prepared[nu]
+        scores.filter(target, a, b, np.zeros(len(target)), out)
+    return terms
+
+
+def _variance(nu: float) -> float:
+    return 1 / (1 - 2 / nu)
+
+
+def _square(lower: Floats) -> Floats:
+    """Symmetric matrices, from lower triangles along the last axis."""
+    i, j = np.indices(2 * [math.isqrt(2 * lower.shape[-1])])
+    return lower[..., np.maximum(i, j) * (np.maximum(i, j) + 1) // 2 + np.minimum(i, j)]
+
+
+def _correlations(matrices: Floats) -> Floats:
+    scales = np.sqrt(matrices.diagonal(axis1=-2, axis2=-1))
+    correlations: Floats = matrices / (scales[..., None] * scales[..., None, :])
+    correlations[..., range(scales.shape[-1]), range(scales.shape[-1])] = 1
+    return correlations
+
+
+def _read_matrix(given: Data, what: str) -> Floats:
+    values = read_table(given, what).values
+    if values.size == 1:
+        values = read_correlation(given)[0]
+    if (
+        len(values) != values.shape[1]
+        or not np.isfinite(values).all()
+        or not np.allclose(values, values.T)
+        or np.linalg.eigvalsh(values)[0] <= 1e-14 * values.trace()
+    ):
+        raise ValueError(f"{what} must be a symmetric, positive definite matrix.")
+    matrix: Floats = (values + values.T) / 2
+    matrix.flags.writeable = False
+    return matrix

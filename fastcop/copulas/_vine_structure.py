@@ -1,0 +1,189 @@
+"""The trees of a regular vine. A set of variables is an integer, with a bit for each."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcop._core.labels import Names, position
+from fastcop._core.types import Floats
+
+Key = tuple[int, int]  # a variable's conditional CDF, given a set of others
+
+
+class Link(NamedTuple):
+    """An edge's place: it joins two variables given a set of others."""
+
+    first: int
+    second: int
+    given: int
+
+    @property
+    def inputs(self) -> tuple[Key, Key]:
+        return (self.first, self.given), (self.second, self.given)
+
+    @property
+    def outputs(self) -> tuple[Key, Key]:
+        """Each variable, given the other too."""
+        first, second, given = self
+        return (first, given | 1 << second), (second, given | 1 << first)
+
+    @property
+    def variables(self) -> int:
+        return self.given | 1 << self.first | 1 << self.second
+
+    @property
+    def tree(self) -> int:
+        return self.given.bit_count()
+
+    def show(self, names: Names) -> str:
+        given = ",".join(str(names[j]) for j in members(self.given))
+        return f"{names[self.first]},{names[self.second]}" + (f"|{given}" if given else "")
+
+
+def members(variables: int) -> Iterator[int]:
+    while variables:
+        yield (variables & -variables).bit_length() - 1
+        variables &= variables - 1
+
+
+def read_links(edges: Iterable[Sequence[Any]], names: Names, what: str) -> list[Link]:
+    """From (first, second), or (first, second, given, ...), by name."""
+    links = []
+    for edge in edges:
+        if isinstance(edge, str) or not isinstance(edge, Sequence) or len(edge) < 2:
+            raise TypeError(f"{what} holds {edge!r}, but an edge is (first, second, given).")
+        first, second, *given = (position(name, names, what) for name in variables_of(edge))
+        if len({first, second, *given}) < 2 + len(given):
+            raise ValueError(f"{what} has the edge {tuple(edge[:3])!r}, which repeats a variable.")
+        links.append(Link(first, second, sum(1 << j for j in given)))
+    return links
+
+
+def variables_of(edge: Sequence[Any]) -> list[Hashable]:
+    given = edge[2] if len(edge) > 2 else ()
+    return [*edge[:2], *(given if isinstance(given, list | tuple | set | frozenset) else [given])]
+
+
+def read_matrix(matrix: Any, what: str) -> tuple[list[list[tuple[int, int, list[int]]]], list[int]]:
+    """Vinecopulib's array, of numbers from 1: each tree's edges, and the order of drawing."""
+    array = np.asarray(matrix)
+    if array.ndim != 2 or len(array) != array.shape[1] or len(array) < 2 or (array % 1).any():
+        raise ValueError(f"{what} must be a square array of whole numbers, as vinecopulib's is.")
+    rows, dim = (array.astype(np.int64) - 1).tolist(), len(array)
+    diagonal = [rows[dim - 1 - e][e] for e in range(dim)]
+    if sorted(diagonal) != list(range(dim)):
+        raise ValueError(f"The counter-diagonal of {what} must hold each of 1 to {dim} once.")
+    trees = [
+        [(diagonal[e], rows[t][e], [rows[k][e] for k in range(t)]) for e in range(dim - 1 - t)]
+        for t in range(dim - 1)
+        if max(rows[t][: dim - 1 - t]) >= 0
+    ]
+    return trees, diagonal[::-1]
+
+
+def check_vine(links: Sequence[Link], names: Names, what: str) -> None:
+    """Each tree, up to the last that has an edge, must span the edges of the one before."""
+    by_tree, available = defaultdict(list), {(j, 0) for j in range(len(names))}
+    for link in links:
+        by_tree[link.tree].append(link)
+    for tree in range(max(by_tree, default=0) + 1):
+        own, roots = by_tree[tree], {}  # type: ignore[var-annotated]
+        if len(own) != len(names) - 1 - tree:
+            raise ValueError(
+                f"{what} has {len(own)} edges in tree {tree + 1}, but a vine of {len(names)} "
+                f"variables has {len(names) - 1 - tree}."
+            )
+        for link in own:
+            if not available.issuperset(link.inputs):
+                raise ValueError(
+                    f"{what} has the edge {link.show(names)}, which does not join two edges of "
+                    f"tree {tree} that share a node."
+                )
+            ends = [_root(roots, given | 1 << variable) for variable, given in link.inputs]
+            if ends[0] == ends[1]:
+                raise ValueError(f"{what} has a cycle in tree {tree + 1}, at {link.show(names)}.")
+            roots[ends[0]] = ends[1]
+        available = {key for link in own for key in link.outputs}
+
+
+def drawing_order(links: Sequence[Link], dim: int, first: Collection[int] = ()) -> list[int]:
+    """An order in which each variable can be drawn given those before, with `first` early.
+
+    From the end: a variable may come last if it has one edge in each tree, and none is given it.
+    """
+    own: list[set[Link]] = [set() for _ in range(dim)]
+    conditions, trees = Counter[int](), 1 + max(link.tree for link in links)
+    for link in links:
+        own[link.first].add(link)
+        own[link.second].add(link)
+        conditions.update(members(link.given))
+    left, order = sorted(range(dim), key=lambda j: (j in first, -j)), []
+    while left:
+        last = next(
+            j for j in left if not conditions[j] and len(own[j]) == min(trees, len(left) - 1)
+        )
+        left.remove(last)
+        order.append(last)
+        for link in own[last]:
+            own[link.first + link.second - last].remove(link)
+            conditions.subtract(members(link.given))
+    return order[::-1]
+
+
+def path_links(order: Sequence[int], trees: int) -> list[Link]:
+    """Of a D-vine."""
+    return [
+        Link(order[i], order[i + t + 1], sum(1 << j for j in order[i + 1 : i + t + 1]))
+        for t in range(trees)
+        for i in range(len(order) - t - 1)
+    ]
+
+
+def star_links(order: Sequence[int], trees: int) -> list[Link]:
+    """Of a C-vine."""
+    return [
+        Link(order[t], other, sum(1 << j for j in order[:t]))
+        for t in range(trees)
+        for other in order[t + 1 :]
+    ]
+
+
+def spanning_tree(strength: Floats) -> list[tuple[int, int]]:
+    """The pairs of the greatest total strength that form no cycle, by Prim's method."""
+    best, nearest, pairs = strength[0].copy(), np.zeros(len(strength), int), []
+    outside = np.arange(len(strength)) > 0
+    for _ in range(len(strength) - 1):
+        joined = int(np.where(outside, best, -np.inf).argmax())
+        pairs.append((min(int(nearest[joined]), joined), max(int(nearest[joined]), joined)))
+        outside[joined] = False
+        nearest[strength[joined] > best] = joined
+        np.maximum(best, strength[joined], out=best)
+    return pairs
+
+
+def strong_path(strength: Floats) -> list[int]:
+    """An order whose neighbours have a great total strength: the nearest, then two-swaps."""
+    dim = len(strength)
+    order = [int(strength.sum(axis=1).argmin())]
+    while len(order) < dim:
+        order.append(
+            int(np.where(np.isin(np.arange(dim), order), -1, strength[order[-1]]).argmax())
+        )
+    tour, padded = np.array([dim, *order, dim]), np.pad(strength, (0, 1))
+    for _ in range(10 * dim):
+        starts, ends = tour[:-1], tour[1:]
+        own = padded[starts, ends]
+        gains = padded[np.ix_(starts, starts)] + padded[np.ix_(ends, ends)] - own - own[:, None]
+        i, j = np.unravel_index(np.triu(gains, 2).argmax(), gains.shape)
+        if j < i + 2 or gains[i, j] < 1e-12:
+            break
+        tour[i + 1 : j + 1] = tour[j:i:-1]
+    return [int(j) for j in tour[1:-1]]
+
+
+def _root(roots: dict[int, int], node: int) -> int:
+    while node in roots:
+        node = roots[node]
+    return node

@@ -1,0 +1,145 @@
+import pickle
+
+import multiarch
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+from fastcop import copulas
+from fastcop.copulas import DCC, GAS, Clayton, Frank, Gaussian, Gumbel, StudentT, pobs
+
+TARGET = np.array([[1, 0.5, 0.2], [0.5, 1, -0.3], [0.2, -0.3, 1]])
+DRIVEN = [
+    (GAS(Gaussian, 0.02, 0.04, 0.96), np.tanh),
+    (GAS(Frank, 0.05, 3.0, 0.97), lambda f: f),
+    (GAS(Clayton, 0.01, 0.15, 0.95, rotation=90), np.exp),
+    (GAS(copulas.N13, 0.07, 0.08, 0.95), np.exp),
+    (GAS(Gumbel, 0.0, 0.12, 0.96, rotation=180), lambda f: 1 + np.exp(f)),
+    (GAS(copulas.Joe, 0.0, 0.2, 0.95, rotation=270), lambda f: 1 + np.exp(f)),
+    (GAS(copulas.N14, 0.0, 0.3, 0.95), lambda f: 1 + np.exp(f)),
+]
+MODELS = [DCC(TARGET, 0.05, 0.9), DCC(0.4, 0.05, 0.9, 5.0), DRIVEN[4][0]]
+
+
+@pytest.mark.parametrize("days", [1, 15, 16, 17, 33, 203])
+@pytest.mark.parametrize("nu", [np.inf, 5.0])
+def test_dcc_filters_as_a_plain_loop_does(nu, days):
+    model, q, loglik, path = DCC(TARGET, 0.06, 0.9, nu, state=np.eye(3)), np.eye(3), 0, []
+    u = model.simulate(days, rng=0)
+    for x in stats.t.ppf(u, nu):
+        path.append(q / np.sqrt(np.outer(q.diagonal(), q.diagonal())))
+        loglik += (
+            stats.multivariate_t(shape=path[-1], df=nu).logpdf(x) - stats.t.logpdf(x, nu).sum()
+        )
+        q = 0.04 * TARGET + 0.06 * (1 - 2 / nu) * np.outer(x, x) + 0.9 * q
+    result = model.filter(u)
+    assert_allclose(result.path, path, atol=1e-11)
+    assert_allclose(result.copula.state, q, atol=1e-11)
+    assert result.loglik == pytest.approx(loglik)
+    assert_allclose(result.forecast(2000)[[0, -1]], [result.copula.current.rho, TARGET], atol=1e-12)
+
+
+@pytest.mark.parametrize(("model", "link"), DRIVEN, ids=str)
+def test_gas_filters_as_a_plain_loop_does(model, link):
+    rotation = {"rotation": model.rotation} if model.rotation else {}
+    u, f, loglik, path = model.simulate(70, rng=0), model.state, 0, []
+    for point in u:
+        below, own, above = (
+            model.family(link(f + h), **rotation).logpdf(point)[0] for h in (-1e-5, 0, 1e-5)
+        )
+        path.append(link(f))
+        loglik += own
+        f = model.omega + model.beta * f + model.alpha * (above - below) / 2e-5
+    result = model.filter(u)
+    assert_allclose(
+        [*result.path, result.loglik, result.copula.state], [*path, loglik, f], atol=1e-7
+    )
+    assert result.forecast(2000)[-1] == pytest.approx(link(model.omega / (1 - model.beta)))
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [DCC(TARGET, 0.04, 0.93), DCC(TARGET, 0.04, 0.93, 6.0), *(m for m, _ in DRIVEN)],
+    ids=str,
+)
+def test_simulated_parameters_are_recovered_within_their_errors(truth):
+    u = truth.simulate(20_000, rng=1)
+    if isinstance(truth, DCC):
+        fit = DCC.fit(u, Gaussian if np.isinf(truth.nu) else StudentT)
+    else:
+        fit = GAS.fit(u, truth.family, rotation=truth.rotation)
+    for name, value in fit.params.items():
+        assert abs(value - getattr(truth, name)) < 3.5 * fit.std_errors[name]
+        assert name == "omega" or fit.std_errors[name] < 0.2 * value
+
+
+def test_dccs_errors_match_the_spread_of_its_estimates():
+    fits = [DCC.fit(pobs(MODELS[0].simulate(2000, rng=seed))) for seed in range(100)]
+    estimates, errors = (
+        [list(getattr(f, k).values()) for f in fits] for k in ("params", "std_errors")
+    )
+    assert_allclose(np.mean(errors, axis=0), np.std(estimates, axis=0), rtol=0.2)
+
+
+@pytest.mark.parametrize(("name", "family"), [("normal", Gaussian), ("t", StudentT)])
+def test_dcc_agrees_with_multiarch(stocks, name, family):
+    model = multiarch.DCC(
+        stocks[["JPM", "BAC", "XOM", "KO"]].iloc[4000:5500], dist="t", copula=name
+    )
+    peer = model.fit(se=None)
+    u = model._stage2_input(peer.uparams)
+    fit = DCC.fit(u, family)
+    assert_allclose(list(fit.params.values()), peer.corr_params, rtol=2e-3)
+    assert fit.loglik == pytest.approx(model._ll_obs(peer.corr_params, u).sum(), abs=1e-4)
+
+
+@pytest.mark.parametrize("fit", [DCC.fit, GAS.fit])
+def test_constant_dependence_gives_a_fit_that_hardly_moves(fit):
+    for seed in range(10):
+        result = fit(pobs(Gumbel(2.0).sample(1000, rng=seed)))
+        assert result.converged
+        assert np.std(result.path) < 0.1 * np.mean(result.path)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=str)
+def test_updates_dates_names_and_halts(model):
+    days, names = pd.bdate_range("2020-01-01", periods=600), list("xyz")[: model.dim]
+    u = pd.DataFrame(model.simulate(600, rng=0), index=days, columns=names)
+    u.iloc[570, 0] = np.nan
+    fit = type(model).fit(u.iloc[:550])
+    assert type(model).fit(u.iloc[:550][::-1]).params == fit.params
+    stepped = pickle.loads(pickle.dumps(fit))
+    for day in days[550:]:
+        stepped = stepped.update(u.loc[day, names[::-1]], missing="drop")
+    whole = fit.update(u.iloc[550:], missing="drop")
+    assert_allclose(stepped.copula.state, whole.copula.state, atol=1e-12)
+    assert stepped.as_of == whole.as_of == days[-1]
+    assert np.isnan(np.asarray(whole.path)).reshape(50, -1).any(axis=1).nonzero()[0] == [20]
+    assert_array_equal(whole.copula.logpdf(u), whole.copula.current.logpdf(u))
+    assert_array_equal(type(model)(**fit.copula.params).state, fit.copula.state)
+    assert len(fit.plot().lines) == (3 if model.dim == 3 else 1)
+    assert (model.filter(u.iloc[:5]).copula.names, model.names) == (tuple(names), None)
+    with pytest.raises(ValueError, match="already seen"):
+        whole.update(u.iloc[-1])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda u: DCC(0.5, 0.5, 0.5), "must be below 1"),
+        (lambda u: DCC([[1, 2], [2, 1]], 0.1, 0.1), "positive definite"),
+        (lambda u: DCC.fit(u, Gumbel), "Gaussian or StudentT"),
+        (lambda u: DCC.fit(u[:, [0, 1, 0]]), "perfectly dependent"),
+        (lambda u: DCC.fit(u[:20]), "at least 50"),
+        (lambda u: GAS.fit(u, copulas.BB1), "one parameter"),
+        (lambda u: GAS.fit(np.c_[u, u]), "GAS joins two"),
+        (lambda u: GAS(Gaussian, 0, 0.1, 0.9, rotation=90), "rotation is 90"),
+        (lambda u: GAS(Gumbel, 0, 0.1, 1), "beta is 1"),
+        (lambda u: copulas.select(u, [GAS]), "moves"),
+    ],
+)
+def test_misuse_is_explained(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call(Gumbel(2.0).sample(100, rng=0))
