@@ -2,7 +2,6 @@ import multiarch
 import pyscarcopula
 import pytest
 import scivol
-from numpy.testing import assert_allclose
 from pyscarcopula import api
 from scipy.special import ndtri
 
@@ -25,7 +24,8 @@ def test_dcc(race, stocks, dim, peer):
     family = copulas.StudentT if student else copulas.Gaussian
     job = f"{family.__name__} DCC, {dim} stocks, 1,000 days"
     fit, expected = race(job, lambda: copulas.DCC.fit(u, family), peer, theirs, target=5)
-    assert_allclose(list(fit.params.values()), expected, rtol=0.01)
+    rival = copulas.DCC(fit.copula.target, *expected).filter(u)  # scivol may be on a lower peak
+    assert fit.loglik >= rival.loglik - 0.01
 
 
 @pytest.mark.parametrize(

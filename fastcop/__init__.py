@@ -8,7 +8,16 @@ from fastcop._core.errors import ConvergenceWarning
 from fastcop._core.kernels import show_config
 
 if TYPE_CHECKING:
-    from fastcop import copulas, datasets, diagnostics, distributions, regression, risk, volatility
+    from fastcop import (
+        copulas,
+        datasets,
+        diagnostics,
+        distributions,
+        pairs,
+        regression,
+        risk,
+        volatility,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
@@ -17,6 +26,7 @@ __all__ = [
     "datasets",
     "diagnostics",
     "distributions",
+    "pairs",
     "regression",
     "risk",
     "show_config",

@@ -84,14 +84,14 @@ cdef class Scores:
         const double[::1] target,
         double a,
         double b,
-        double[::1] memory,
-        double[::1] logpdf,
+        double[::1] memory=None,
         double[:, ::1] path=None,
     ):
-        """Move `memory` through the days. `path` gets what it was before each."""
+        """Each day's log-density. `memory`, 0 by default, moves on; `path` gets it before each."""
         cdef Py_ssize_t dim = self.law.dim, size = triangle(dim), step, lane, at
         cdef double decay = pow(b, self.steps), spent = 0, carried, own
-        cdef bint recording = path is not None
+        cdef bint recording = path is not None, continued = memory is not None
+        cdef double[::1] logpdf = empty(self.n)
         cdef vector[double] storage
         cdef Recursion q
         cdef Vec term
@@ -101,7 +101,7 @@ cdef class Scores:
             for step in range(self.steps):
                 remember(&q, self.x + step * dim)
             for at in range(size):
-                carried = memory[at]
+                carried = memory[at] if continued else 0
                 for lane in range(LANES):
                     own, lanes(q.memory + at)[lane] = lanes(q.memory + at)[lane], carried
                     carried = decay * carried + own
@@ -113,9 +113,10 @@ cdef class Scores:
                         for at in range(size if recording else 0):
                             path[lane * self.steps + step, at] = lanes(q.memory + at)[lane]
                 remember(&q, self.x + step * dim)
-                for at in range(size if step == (self.n - 1) % self.steps else 0):
+                for at in range(size if continued and step == (self.n - 1) % self.steps else 0):
                     memory[at] = lanes(q.memory + at)[(self.n - 1) // self.steps]
                 spend(&spent, 3.0 * size * dim)
+        return logpdf.base
 
 
 def dcc_paths(

@@ -7,6 +7,8 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fastcop._core.errors import as_count
@@ -21,36 +23,44 @@ def chunks(count: int, size: int) -> list[range]:
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def run(
-    function: Callable[..., Result],
-    tasks: Sequence[tuple[Any, ...]],
-    *,
-    workers: int,
-    executor: "Executor | None" = None,
-    progress: bool | None,
-    title: str,
-) -> list[Result]:
-    """`function(*task)` for each task, in order."""
-    threads = min(_thread_count(workers), len(tasks))
-    if executor is not None and not hasattr(executor, "submit"):
-        raise TypeError(f"executor is {executor!r}, but it must be a concurrent.futures.Executor.")
-    with ExitStack() as stack:
-        tick = stack.enter_context(_bar(progress, len(tasks), title))
-        if executor is None and threads > 1:
-            from concurrent.futures import ThreadPoolExecutor
+@dataclass(frozen=True)
+class Pool:
+    """Where a call's tasks run. An executor gets each task's own arguments, and nothing else."""
 
-            executor = stack.enter_context(ThreadPoolExecutor(threads, "fastcop"))
-        if executor is None:
-            pending = (function(*task) for task in tasks)
-        else:
-            futures = [executor.submit(function, *task) for task in tasks]
-            stack.callback(lambda: [future.cancel() for future in futures])
-            pending = (future.result() for future in futures)
-        results = []
-        for result in pending:
-            results.append(result)
-            tick()
-        return results
+    workers: int = 1
+    executor: "Executor | None" = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        _thread_count(self.workers)
+        if self.executor is not None and not hasattr(self.executor, "submit"):
+            raise TypeError(
+                f"executor is {self.executor!r}, but it must be a concurrent.futures.Executor."
+            )
+
+    def run(
+        self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], title: str
+    ) -> list[Result]:
+        """`function(*task)` for each task, in order."""
+        executor, threads = self.executor, min(_thread_count(self.workers), len(tasks))
+        with ExitStack() as stack:
+            tick = stack.enter_context(_bar(self.progress, len(tasks), title))
+            if executor is None and threads > 1:
+                from concurrent.futures import ThreadPoolExecutor
+
+                executor = stack.enter_context(ThreadPoolExecutor(threads, "fastcop"))
+            if executor is None:
+                pending = (function(*task) for task in tasks)
+            else:
+                # Whole calls, as Dask would search arguments for its own keys.
+                futures = [executor.submit(partial(function, *task)) for task in tasks]
+                stack.callback(lambda: [future.cancel() for future in futures])
+                pending = (future.result() for future in futures)
+            results = []
+            for result in pending:
+                results.append(result)
+                tick()
+            return results
 
 
 def _thread_count(workers: int) -> int:

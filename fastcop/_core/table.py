@@ -68,12 +68,19 @@ class Table:
             raise ValueError(f"{self.what} has {self.width} values in a row, but it needs {width}.")
         return self
 
-    def count_missing(self, missing: Missing, late_start: bool = True) -> int:
-        """Count the NaN. They need missing='drop', except before a column's first value."""
+    def count_missing(
+        self, missing: Missing, late_start: bool = True, early_end: bool = False
+    ) -> int:
+        """Count the NaN. They need missing='drop', except before a column's first value.
+
+        With `early_end`, those after its last value pass too, if the rows are in time order.
+        """
         check_choice("missing", missing, ("raise", "drop"))
         absent = np.isnan(self.values)
         count = int(np.count_nonzero(absent))
         if count and missing == "raise":
+            if early_end:
+                absent &= ~np.logical_and.accumulate(absent[::-1], axis=0)[::-1]
             if late_start:
                 times = self.labels.times
                 order = slice(None) if times is None else np.argsort(times, kind="stable")

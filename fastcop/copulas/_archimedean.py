@@ -107,9 +107,9 @@ class Clayton(Archimedean):
         return [(max(1.6 * odds, 0.01),)]
 
     @classmethod
-    def _fit_limits(cls, sample: Sample) -> Floats:
+    def _limits_at(cls, n: int, dim: int, tau: float) -> Floats:
         # A negative estimate would be set by the one point nearest the empty corner.
-        return np.maximum(super()._fit_limits(sample), 0)
+        return np.maximum(super()._limits_at(n, dim, tau), 0)
 
     def _tails(self) -> tuple[float, float]:
         return 2 ** (-1 / self.theta) if self.theta > 0 else 0.0, 0.0

@@ -228,6 +228,10 @@ class Copula(Sampler):
     def _label(self) -> str:
         return type(self).__name__ + (f" {self.rotation}" if self.rotation else "")
 
+    def _bounded(self, sample: Sample) -> tuple[str, ...]:
+        """The parameters that are at a limit of a fit to that sample."""
+        return ()
+
     def _refitter(self, sample: Sample) -> "Callable[[Sample], Copula]":
         """Maximum likelihood for samples that are like this one, which it was fitted to."""
         return lambda other: self.fit(other, **self._fit_options).copula

@@ -1,8 +1,8 @@
 """Dynamic conditional correlation."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +21,7 @@ from fastcop.copulas._sample import EDGE
 from fastcop.copulas._search import Search
 
 _LEAST_NU = 2.05
-_STARTS = ((0.004, 0.99), (0.015, 0.965), (0.04, 0.9), (0.04, 0.5))  # a and b
+_STARTS = [(memory, news) for memory in (0.7, 2.2, 3.5, 5) for news in (0.03, 0.07, 0.15)]
 
 
 class DCC(Dynamic):
@@ -99,16 +99,13 @@ class DCC(Dynamic):
                 f"u has no moving correlations: {sample.flaw or 'its columns are collinear'}."
             )
         size = 2 + family._has_nu
-        lower, upper = np.array([(0, 9), (0, 8), (1 / MOST_NU, 1 / _LEAST_NU)][:size]).T
-        search = Search(partial(_terms, sample.u), lower, upper)
-        starts = np.array([(-math.log1p(-a / (1 - b)), -math.log1p(-b), 0.1) for a, b in _STARTS])[
-            :, :size
-        ]
+        search = _search(sample.u, size)
+        starts = np.array([(news, memory, 0.1) for memory, news in _STARTS])[:, :size]
         x, converged = search.best(starts)
         if not x[0]:  # without news, b means nothing
             x[1], converged = 0, True
         a, b, nu = _parameters(x)
-        target = _square(kernels.dynamic.Scores(sample.u, nu).moments()) / _variance(nu)
+        target = _square(_prepare(sample.u, nu)[1]) / _variance(nu)
         bounded = search.on_bounds(x)
         return DynamicFit.after(
             cls(target, a, b, nu),
@@ -116,7 +113,7 @@ class DCC(Dynamic):
             "ml",
             problem=sample.problem(converged),
             at_bounds=tuple(k for k, on in zip(("a", "b", "nu"), bounded, strict=False) if on),
-            std_errors=partial(search.std_errors, x, ~bounded, _reported),
+            std_errors=partial(_std_errors, sample.u, x),
         )
 
     @property
@@ -153,13 +150,13 @@ class DCC(Dynamic):
         return self.target + _square(memory) * (self.a / _variance(self.nu))
 
     def _run(self, u: Floats) -> tuple[Floats, Self]:
-        logpdf, recursion = np.empty(len(u)), self._recursion
-        kernels.dynamic.Scores(u, self.nu).filter(*recursion, logpdf)
+        recursion = self._recursion
+        logpdf = kernels.dynamic.Scores(u, self.nu).filter(*recursion)
         return logpdf, self._moved(self._from_memory(recursion[-1]))
 
     def _path(self, u: Floats) -> Floats:
         path = np.empty((len(u), self.dim * (self.dim + 1) // 2))
-        kernels.dynamic.Scores(u, self.nu).filter(*self._recursion, np.empty(len(u)), path)
+        kernels.dynamic.Scores(u, self.nu).filter(*self._recursion, path)
         return self._shown(self._from_memory(path))
 
     def _expected(self, horizon: int) -> Floats:
@@ -180,25 +177,38 @@ class DCC(Dynamic):
 
 
 def _parameters(x: Sequence[float] | Floats) -> tuple[float, float, float]:
-    """The search is in -ln(1 - a / (1 - b)), -ln(1 - b) and 1 / nu, whose limits are bounds."""
+    """The search is in a / sqrt(r), -ln r and 1 / nu, for r = (1 - a - b) / (1 - a).
+
+    Their limits are bounds, and the likelihood's ridge is nearly straight.
+    """
     rest = math.exp(-x[1])
-    return -rest * math.expm1(-x[0]), 1 - rest, 1 / float(x[2]) if len(x) > 2 else math.inf
+    a = x[0] * math.sqrt(rest)
+    return a, (1 - a) * (1 - rest), 1 / float(x[2]) if len(x) > 2 else math.inf
 
 
 def _reported(x: Floats) -> Floats:
     return np.array(_parameters(x)[: len(x)])
 
 
-def _terms(u: Floats, trials: Floats) -> Floats:
-    terms, prepared = np.empty((len(trials), len(u))), {}
-    for x, out in zip(trials, terms, strict=True):
-        a, b, nu = _parameters(x)
-        if nu not in prepared:
-            scores = kernels.dynamic.Scores(u, nu)
-            prepared[nu] = scores, scores.moments()
-        scores, target = prepared[nu]
-        scores.filter(target, a, b, np.zeros(len(target)), out)
-    return terms
+def _terms(prepared: Callable[[float], tuple[Any, Floats]], trials: Floats) -> Floats:
+    each = [_parameters(x) for x in trials.tolist()]
+    return np.array([prepared(nu)[0].filter(prepared(nu)[1], a, b) for a, b, nu in each])
+
+
+def _prepare(u: Floats, nu: float) -> tuple[Any, Floats]:
+    """The scores, and their target."""
+    scores = kernels.dynamic.Scores(u, nu)
+    return scores, scores.moments()
+
+
+def _std_errors(u: Floats, x: Floats) -> Floats:
+    search = _search(u, len(x))
+    return search.std_errors(x, ~search.on_bounds(x), _reported)
+
+
+def _search(u: Floats, size: int) -> Search:
+    lower, upper = np.array([(0, 0.99), (0, 9), (1 / MOST_NU, 1 / _LEAST_NU)][:size]).T
+    return Search(partial(_terms, lru_cache(3)(partial(_prepare, u))), lower, upper)
 
 
 def _variance(nu: float) -> float:

@@ -120,13 +120,13 @@ class Elliptical(ScoreSampler, Copula):
         as_count("The number of columns of u", sample.dim, 2, 2000)
         correlation, nu, loglik, problem = estimate(sample, cls._has_nu, method)
         return CopulaFit.of(
-            cls._make(correlation, nu),
+            copula := cls._make(correlation, nu),
             sample,
             method=method,
             cov_type=cov_type,
             loglik=loglik,
             problem=problem,
-            at_bounds=("nu",) if nu in (LEAST_NU, MOST_NU) else (),
+            at_bounds=copula._bounded(sample),
             std_errors=partial(std_errors, sample, correlation, nu, method, cov_type),
         )
 
@@ -138,13 +138,13 @@ class Elliptical(ScoreSampler, Copula):
             return cls.fit(sample)
         correlation, nu = from_pairs(sample, tau, cls._has_nu)
         return CopulaFit.of(
-            cls._make(correlation, nu),
+            copula := cls._make(correlation, nu),
             sample,
             method="itau",
             cov_type="rank",
             loglik=None,
             problem=None,
-            at_bounds=("nu",) if nu in (LEAST_NU, MOST_NU) else (),
+            at_bounds=copula._bounded(sample),
             std_errors=partial(std_errors, sample, correlation, nu, "itau", "rank"),
         )
 
@@ -197,6 +197,9 @@ class Elliptical(ScoreSampler, Copula):
             np.array([0.9999, 1 / LEAST_NU])[:size],
             lambda tau: [np.array([0.9999 * math.sin(math.pi * tau / 2), 0.2])[:size]],
         )
+
+    def _bounded(self, sample: Sample) -> tuple[str, ...]:
+        return ("nu",) if self._nu in (LEAST_NU, MOST_NU) else ()
 
     def _refitter(self, sample: Sample) -> Callable[[Sample], Copula]:
         return lambda other: self._make(*estimate(other, self._has_nu, "ml")[:2])

@@ -8,7 +8,6 @@ from fastcop._core.types import Floats
 from fastcop.copulas._archimedean import Joe
 from fastcop.copulas._family import NEGLIGIBLE, NOT_NEGATIVE, POWER, Family, Range
 from fastcop.copulas._quadrature import unit_rule
-from fastcop.copulas._sample import Sample
 
 
 class Independence(Family):
@@ -204,11 +203,11 @@ class Tawn(Family):
         return [even, (lopsided, 1, 1 + 2 * odds), (1, lopsided, 1 + 2 * odds)]
 
     @classmethod
-    def _fit_limits(cls, sample: Sample) -> Floats:
+    def _limits_at(cls, n: int, dim: int, tau: float) -> Floats:
         # With a small psi and a large theta, a thin ridge through a few points fits any noise.
-        limits = super()._fit_limits(sample)
-        limits[0, :2] = min(0.3, 3 / math.sqrt(len(sample.u)))
-        limits[1, 2] = max(60, 20 / (1.0001 - abs(sample.rough_tau)))
+        limits = super()._limits_at(n, dim, tau)
+        limits[0, :2] = min(0.3, 3 / math.sqrt(n))
+        limits[1, 2] = max(60, 20 / (1.0001 - abs(tau)))
         return limits
 
     def _tails(self) -> tuple[float, float]:

@@ -191,8 +191,12 @@ class Family(Copula):
     @classmethod
     def _fit_limits(cls, sample: Sample) -> Floats:
         """A row of lower limits, and a row of upper."""
+        return cls._limits_at(len(sample.u), sample.dim, sample.rough_tau)
+
+    @classmethod
+    def _limits_at(cls, n: int, dim: int, tau: float) -> Floats:
         return (
-            np.array([r.within(_MOST_FITTED) for r in cls._ranges_for(sample.dim).values()])
+            np.array([r.within(_MOST_FITTED) for r in cls._ranges_for(dim).values()])
             .reshape(-1, 2)
             .T
         )
@@ -227,6 +231,10 @@ class Family(Copula):
         return ByJets(
             sample.u, build, lower, upper, guesses, cls.__name__, rotation, offsets, singular
         )
+
+    def _bounded(self, sample: Sample) -> tuple[str, ...]:
+        each = zip(self._estimates.items(), *self._fit_limits(sample).tolist(), strict=True)
+        return tuple(name for (name, value), low, high in each if not low < value < high)
 
     def _refitter(self, sample: Sample) -> Callable[[Sample], Copula]:
         if not self._params:

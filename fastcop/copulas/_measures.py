@@ -42,7 +42,7 @@ def spearman_rho(x: Data, *, missing: Missing = "raise") -> Data:
            [0.8, 1. ]])
     """
     series, labels = _read_pairs(x, missing, "rho")
-    return labels.square(_pairwise(series, _rank_scores))
+    return labels.square(rho_by_pairs(series))
 
 
 def tail_dependence(
@@ -68,6 +68,11 @@ def tail_dependence(
     scores = partial(_tail_scores, share=None if share is None else as_share("share", share))
     series, labels = _read_pairs(x, missing, "tail dependence")
     return labels.square(_pairwise(series, scores)), labels.square(_pairwise(-series, scores))
+
+
+def rho_by_pairs(series: Floats) -> Floats:
+    """Spearman's, between rows that may hold NaN."""
+    return _pairwise(series, _rank_scores)
 
 
 def _read_pairs(x: Data, missing: Missing, measure: str) -> tuple[Floats, Labels]:

@@ -6,13 +6,14 @@ Candidates run from the fewest parameters up, and a climb stops once it cannot c
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastcop._core import kernels
 from fastcop._core.errors import check_choice, quietly
+from fastcop._core.types import Floats
 from fastcop.copulas._base import Copula
 from fastcop.copulas._elliptical import Elliptical
 from fastcop.copulas._elliptical_fit import estimate
@@ -33,6 +34,18 @@ class Winner(NamedTuple):
     loglik: float
     problem: str | None = None
     fit: CopulaFit | None = None  # if it came from a family's own `fit`
+
+    def as_fit(self, sample: Sample) -> CopulaFit:
+        return self.fit or CopulaFit.of(
+            self.copula,
+            sample,
+            method="ml",
+            cov_type="rank",
+            loglik=self.loglik,
+            problem=self.problem or sample.problem(True),
+            at_bounds=self.copula._bounded(sample),
+            std_errors=partial(_std_errors, self.copula, sample),
+        )
 
 
 @dataclass(frozen=True)
@@ -124,6 +137,11 @@ class Race:
             return None
         family, x, rotation, loglik, converged = best
         return Winner(family._make(x, rotation, 2), loglik, sample.problem(converged))
+
+
+def _std_errors(copula: Copula, sample: Sample) -> Floats:
+    with quietly():
+        return np.array(list(copula.fit(sample, **copula._fit_options).std_errors.values()))
 
 
 @lru_cache(maxsize=256)

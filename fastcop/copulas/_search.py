@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import combinations
 from typing import Any
 
@@ -15,6 +15,7 @@ from fastcop.copulas._likelihood import Peak, highest
 
 Terms = Callable[[Floats], Floats]  # from rows of parameters to a row of log-densities for each
 _STEP = 2e-4
+_HOPELESS = 3.0  # a start this far below the best log-likelihood of any
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +30,11 @@ class Search:
         """Climb from the best of each half of the starts: short and long memory are rival peaks."""
         values = np.nan_to_num(self.terms(starts).sum(axis=1), nan=-np.inf)
         halves = zip(np.split(starts, 2), np.split(values, 2), strict=True)
+        chosen = [
+            own[found.argmax()] for own, found in halves if found.max() >= values.max() - _HOPELESS
+        ]
         climb = partial(kernels.optimize.maximize, self._totals)
-        x, _, converged = highest(
-            [Peak(*climb(own[found.argmax()], self.lower, self.upper)) for own, found in halves]
-        )
+        x, _, converged = highest([Peak(*climb(start, self.lower, self.upper)) for start in chosen])
         return x, converged
 
     def on_bounds(self, x: Floats) -> Any:
@@ -40,26 +42,31 @@ class Search:
 
     def std_errors(self, x: Floats, free: Any, reported: Callable[[Floats], Floats]) -> Floats:
         """By the sandwich, of the parameters as they are reported."""
-        _, scores, hessian = self._differences(x, self.terms(self._stencil(x)))
-        effects = invert(-hessian.sum(axis=-1)[np.ix_(free, free)]) @ scores[free]
+        offsets, slopes, bends = _stencil(len(x))
+        values = self.terms(x + offsets)
+        effects = invert(-(bends @ values.sum(axis=1))[np.ix_(free, free)]) @ slopes[free] @ values
         errors = np.linalg.norm(jacobian(reported, x)[:, free] @ effects, axis=1)
         return np.where(free, errors, np.nan)
 
-    def _totals(self, x: Floats) -> tuple[Any, Floats, Floats]:
-        return self._differences(x, self.terms(self._stencil(x)).sum(axis=1))
+    def _totals(self, x: Floats) -> tuple[float, Floats, Floats]:
+        offsets, slopes, bends = _stencil(len(x))
+        totals = self.terms(x + offsets).sum(axis=1)
+        changes = totals - totals[0]
+        return totals[0], slopes @ changes, bends @ changes
 
-    def _stencil(self, x: Floats) -> Floats:
-        """The centre; a step up, and down, in each parameter; and up, and down, in each pair."""
-        steps = _STEP * np.eye(len(x))
-        pairs = [first + second for first, second in combinations(steps, 2)]
-        return x + np.array([0 * x, *steps, *-steps, *pairs, *np.negative(pairs)])
 
-    def _differences(self, x: Floats, values: Floats) -> tuple[Any, Floats, Floats]:
-        size, centre = len(x), values[0]
-        up, down = values[1 : 1 + size], values[1 + size : 1 + 2 * size]
-        own, joint = up + down - 2 * centre, sum(np.split(values[1 + 2 * size :], 2)) - 2 * centre
-        bends = np.empty((size, size, *values.shape[1:]))
-        bends[range(size), range(size)] = own
-        for (i, j), both in zip(combinations(range(size), 2), joint, strict=True):
-            bends[i, j] = bends[j, i] = (both - own[i] - own[j]) / 2
-        return centre, (up - down) / (2 * _STEP), bends / _STEP**2
+@cache
+def _stencil(size: int) -> tuple[Floats, Floats, Floats]:
+    """Where to evaluate, and the weights of those values in the gradient and the Hessian.
+
+    That is the centre, and a step each way in each parameter and in each pair of them.
+    """
+    axes, pairs = np.eye(size), list(combinations(range(size), 2))
+    moves = np.array([*axes, *(axes[i] + axes[j] for i, j in pairs)])
+    centre, up, down = np.split(np.eye(1 + 2 * len(moves)), [1, 1 + len(moves)])
+    second, bends = up + down - 2 * centre, np.empty((size, size, up.shape[1]))
+    bends[range(size), range(size)] = second[:size]
+    for (i, j), both in zip(pairs, second[size:], strict=True):
+        bends[i, j] = bends[j, i] = (both - second[i] - second[j]) / 2
+    offsets = _STEP * np.vstack([0 * axes[0], moves, -moves])
+    return offsets, (up - down)[:size] / (2 * _STEP), bends / _STEP**2

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, Self
 import numpy as np
 
 from fastcop._core.labels import Names, position
-from fastcop._core.parallel import chunks
+from fastcop._core.parallel import Pool, chunks
 from fastcop._core.results import FrozenDict
 from fastcop._core.table import read_rows
 from fastcop._core.types import Data, Floats, Missing
@@ -156,7 +156,7 @@ class Vine(Copula):
         from fastcop.copulas._vine_fit import fit_vine
 
         plan = families, criterion, structure, order, truncation
-        return fit_vine(u, *plan, missing=missing, workers=workers, progress=progress)
+        return fit_vine(u, *plan, missing=missing, pool=Pool(workers, None, progress))
 
     @property
     def edges(self) -> tuple[Edge, ...]:

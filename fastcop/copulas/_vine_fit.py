@@ -11,7 +11,7 @@ import numpy as np
 
 from fastcop._core.errors import as_count, check_choice, check_size, quietly
 from fastcop._core.labels import Names, position
-from fastcop._core.parallel import chunks, run
+from fastcop._core.parallel import Pool, chunks
 from fastcop._core.results import show_table
 from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing
@@ -87,7 +87,7 @@ class VineFit(CopulaFit):
     def _refit(self, sample: Sample) -> "VineFit":
         """On the same structure, but with each edge's family chosen again."""
         vine = self.copula
-        return _Grower(sample, self._race, 1, False).grow(vine._links, vine.truncation)
+        return _Grower(sample, self._race, Pool(progress=False)).grow(vine._links, vine.truncation)
 
     @property
     def _free_count(self) -> float:
@@ -127,8 +127,7 @@ def fit_vine(
     truncation: int | None,
     *,
     missing: Missing,
-    workers: int,
-    progress: bool | None,
+    pool: Pool,
 ) -> VineFit:
     race, sample = Race.of(families, criterion), _read_ragged(u, missing)
     dim, names = sample.dim, sample.names or tuple(range(sample.dim))
@@ -143,7 +142,7 @@ def fit_vine(
     )
     check_size("A tree's inputs", 4 * sample.u.size)
     plan = _read_structure(structure, order, names, trees)
-    return _Grower(sample, race, workers, progress).grow(plan, trees)
+    return _Grower(sample, race, pool).grow(plan, trees)
 
 
 def _read_ragged(u: Data, missing: Missing) -> Sample:
@@ -199,8 +198,7 @@ def _read_structure(structure: Any, order: Any, names: Names, trees: int) -> str
 class _Grower:
     sample: Sample
     race: Race
-    workers: int
-    progress: bool | None
+    pool: Pool
 
     def grow(self, plan: str | Sequence[Link], trees: int) -> VineFit:
         sample, names = self.sample, self.sample.names or tuple(range(self.sample.dim))
@@ -216,13 +214,7 @@ class _Grower:
                 break
             points = [np.array([known[key] for key in link.inputs]) for link in own]
             tasks = [(own[p.start : p.stop], points[p.start : p.stop]) for p in chunks(len(own), 2)]
-            parts = run(
-                self._fit_edges,
-                tasks,
-                workers=self.workers,
-                progress=self.progress,
-                title=f"Tree {tree + 1} of {trees}",
-            )
+            parts = self.pool.run(self._fit_edges, tasks, f"Tree {tree + 1} of {trees}")
             fitted = [edge for part in parts for edge in part]
             known = {
                 key: row

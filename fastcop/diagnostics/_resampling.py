@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastcop._core import kernels
 from fastcop._core.errors import as_count
-from fastcop._core.parallel import chunks, run
+from fastcop._core.parallel import Pool, chunks
 from fastcop._core.random import Streams
 from fastcop._core.results import HypothesisTest
 from fastcop._core.table import Table, read_table
@@ -95,23 +95,20 @@ def count_below(samples: Ranks, *limits: Ranks) -> Floats:
 class Resampling:
     replicates: int
     streams: Streams
-    workers: int
-    progress: bool | None
+    pool: Pool
 
     @classmethod
     def of(cls, replicates: int, rng: Seed, workers: int, progress: bool | None) -> "Resampling":
         replicates = as_count("replicates", replicates, 1, 10**7)
-        return cls(replicates, Streams.spawned_from(rng), workers, progress)
+        return cls(replicates, Streams.spawned_from(rng), Pool(workers, None, progress))
 
     def draw(self, resampled: Resampled, size: int) -> Floats:
         """`size` is how many numbers one resample holds."""
         parts = chunks(self.replicates, min(max(50_000 // size, 1), 250))
-        values = run(
+        values = self.pool.run(
             lambda part: resampled(len(part), self.streams.at(part.start)),
             [(part,) for part in parts],
-            workers=self.workers,
-            progress=self.progress,
-            title="Resampling",
+            "Resampling",
         )
         return np.concatenate(values)
 

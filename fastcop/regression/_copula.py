@@ -72,7 +72,7 @@ def copula(
         inputs.y.refuse(inputs.y.values <= 0, f"a {positive[0]} response must be positive.")
 
     def fit(sample: Sample) -> CopulaRegressionFit:
-        white = np.delete(sample.basis, sample.design.constant or 0, axis=0)
+        white = sample.basis[np.arange(len(sample.basis)) != sample.design.constant]
         _check(sample, len(white))
         start, standard = Index.of(white, sample.y, index), replace(sample, shift=0.0, unit=1.0)
         fits = [

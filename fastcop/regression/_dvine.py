@@ -9,7 +9,7 @@ import numpy as np
 from fastcop._core import special
 from fastcop._core.errors import as_count, as_share, check_choice, warn_unconverged
 from fastcop._core.labels import Labels, Names
-from fastcop._core.parallel import chunks, run
+from fastcop._core.parallel import Pool, chunks
 from fastcop._core.results import Summary, show_table
 from fastcop._core.types import Data, Floats, Missing
 from fastcop._stats.influence import spread
@@ -170,7 +170,7 @@ def dvine(
     path = _Extension([], [u[0]], 0.0)
     while left:
         tasks = [(race, path, u[1 + j], names[j]) for j in left]
-        trials = run(_extend, tasks, workers=workers, progress=False, title="")
+        trials = Pool(workers, progress=False).run(_extend, tasks, "Choosing")
         best = int(np.argmax([trial.gain for trial in trials]))
         if not trials[best].gain > 0:
             break

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastcop._core.errors import as_count, check_choice, quietly, warn_unconverged
 from fastcop._core.history import read_column, time_order
 from fastcop._core.labels import Labels
-from fastcop._core.parallel import chunks, run
+from fastcop._core.parallel import Pool, chunks
 from fastcop._core.results import FrozenDict
 from fastcop._core.types import Data, Floats, Missing
 from fastcop.regression._fit import Errors
@@ -116,7 +116,7 @@ def rolling(
     parts = chunks(len(inputs.y) - window + 1, max(min(window, 2**18 // window), 16))
     rows = [inputs.take(slice(part.start, part.stop + window - 1)) for part in parts]
     tasks = [(each, window, estimator, options) for each in rows]
-    results = run(_fit_windows, tasks, workers=workers, progress=progress, title="Fitting")
+    results = Pool(workers, None, progress).run(_fit_windows, tasks, "Fitting")
     coef, errors, converged = map(np.concatenate, zip(*results, strict=True))
     if len(failed := np.flatnonzero(~converged)):
         first = inputs.take(slice(failed[0], failed[0] + window))

@@ -18,7 +18,6 @@ from fastcop.copulas._elliptical import Elliptical
 from fastcop.copulas._elliptical_fit import LEAST_NU, MOST_NU
 from fastcop.copulas._family import Family
 from fastcop.copulas._ranks import scaled_ranks
-from fastcop.copulas._sample import Sample
 from fastcop.copulas._spec import read_families
 from fastcop.regression._margins import NORMAL, Link, Response
 
@@ -33,13 +32,13 @@ class Index(NamedTuple):
     x: Floats
     turn: Floats  # from coefficients of x to those of the regressors as they were
     link: Link
-    ranks: Sample  # of the start and of y, with a rough tau
+    tau: float  # roughly, of the start and y
 
     @classmethod
     def of(cls, white: Floats, y: Floats, link: str) -> "Index":
-        ranks = scaled_ranks(y[None])[0]
+        scores = special.quantile(scaled_ranks(y[None])[0])
         # Normal scores resist outliers, but a link is fitted to the least-squares index.
-        target = special.quantile(ranks) if link == "normal" else y / np.abs(y).max()
+        target = scores if link == "normal" else y / np.abs(y).max()
         slopes = white @ target / len(y)
         size = math.sqrt(slopes @ slopes)
         mirror = slopes / size if size else np.zeros(len(slopes))
@@ -48,8 +47,10 @@ class Index(NamedTuple):
         turn = side * (np.outer(mirror, mirror * (2 / (mirror @ mirror))) - np.eye(len(mirror)))
         x = turn @ white
         variation = size / (float(target.mean()) or math.inf) if link == "gamma" else 0
-        points = Sample(np.array([special.cdf(x[0]), ranks]).T, np.ones(len(y)), None, 0, 0)
-        return cls(x, turn, Link.of(link, x[0], variation), points)
+        rho = float(x[0] @ scores) / math.sqrt(len(y) * (scores @ scores))
+        return cls(
+            x, turn, Link.of(link, x[0], variation), 2 / math.pi * math.asin(min(abs(rho), 1))
+        )
 
 
 class Candidate(NamedTuple):
@@ -62,16 +63,17 @@ class Candidate(NamedTuple):
     def elliptical(self) -> bool:
         return issubclass(self.family, Elliptical)
 
-    def box(self, ranks: Sample) -> tuple[list[Floats], Floats, Floats]:
+    def box(self, index: Index) -> tuple[list[Floats], Floats, Floats]:
         """The starts, and the limits."""
-        tau = min(max(ranks.rough_tau, 0.02), 0.97)
+        tau = min(max(index.tau, 0.02), 0.97)
         if self.elliptical:
             rho = math.atanh(math.sin(math.pi * tau / 2)), -_MOST_RHO, _MOST_RHO
             nu = [np.arcsinh([6, LEAST_NU, MOST_NU])] * (self.family is StudentT)
             start, lower, upper = np.array([rho, *nu]).T
             return [start], lower, upper
         lower, upper = (
-            np.arcsinh(self.family._fit_limits(ranks).clip(0)) + np.array([[1], [-1]]) * _INSIDE
+            np.arcsinh(self.family._limits_at(index.x.shape[1], 2, index.tau).clip(0))
+            + np.array([[1], [-1]]) * _INSIDE
         )
         starts = np.arcsinh(self.family._guesses_at(0, tau))
         return list(np.minimum(np.maximum(starts, lower), upper)), lower, upper
@@ -124,7 +126,7 @@ class Estimate(Perturbed):
     @classmethod
     def of(cls, index: Index, response: Response, candidate: Candidate) -> "Estimate":
         first, angles = np.array(response.box()).T, np.zeros(len(index.x) - 1)
-        starts, least, most = candidate.box(index.ranks)
+        starts, least, most = candidate.box(index)
         lower = np.concatenate([first[1], least, angles - math.inf])
         upper = np.concatenate([first[2], most, angles + math.inf])
         likelihood = _likelihood(index, response, candidate, len(least))
@@ -134,6 +136,8 @@ class Estimate(Perturbed):
         ]
         x, value, converged = max(peaks, key=lambda peak: peak.value + 1e-4 * peak.converged)
         part = slice(first.shape[1], first.shape[1] + len(least))
+        if x[part.start] < 0 and index.link.kind == NORMAL:  # turn the index, so y rises with it
+            x[part.start], index = -x[part.start], index._replace(x=-index.x, turn=-index.turn)
         return cls(index, response, candidate, x, part, value, converged, lower, upper)
 
     @property

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core.errors import as_count, warn_unconverged
-from fastcop._core.parallel import chunks, run
+from fastcop._core.parallel import Pool, chunks
 from fastcop._core.random import Streams
 from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing, Seed
@@ -119,22 +119,19 @@ def backtest(
     check_overlap(table, window, last_rows, listed)
     margins = for_each_asset(model.margins, table.names)
     plan = _Plan(model, margins, window, refit_every, levels, int(draws), Streams.spawned_from(rng))
-    series, days = table.by_column(), len(held)
+    series, days, pool = table.by_column(), len(held), Pool(workers, executor, progress)
 
     refit_days = range(0, days, refit_every)
     parts = [refit_days[part.start : part.stop] for part in chunks(len(refit_days), _CHUNK_DAYS)]
-    estimates = run(
+    estimates = pool.run(
         _estimate_margins,
         [(plan, series[:, plan.rows(part)]) for part in parts],
-        workers=workers,
-        executor=executor,
-        progress=progress,
-        title="Fitting margins",
+        "Fitting margins",
     )
     theta, failed = _carry_forward(np.concatenate(estimates))
 
     parts = chunks(days, min(refit_every * -(-_CHUNK_DAYS // refit_every), _LONGEST_CHUNK))
-    forecasts = run(
+    forecasts = pool.run(
         _forecast,
         [
             (
@@ -147,10 +144,7 @@ def backtest(
             )
             for part in parts
         ],
-        workers=workers,
-        executor=executor,
-        progress=progress,
-        title="Forecasting",
+        "Forecasting",
     )
     tails, stand_ins, copula_failed = zip(*forecasts, strict=True)
 

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastcop._core.parallel import chunks, run
+from fastcop._core.parallel import Pool, chunks
 from fastcop._core.results import Fits, Summary, show_number, show_table
 from fastcop._core.table import Table
 from fastcop._core.types import Floats
-from fastcop.volatility._batch import CHUNK_VALUES, Runs, fit_runs
+from fastcop.volatility._batch import CHUNK_VALUES, Filters, Outcome, Runs, fit_runs
 from fastcop.volatility._fit import VolatilityFit
+from fastcop.volatility._layout import Layout
 
 if TYPE_CHECKING:
     from fastcop.volatility._models import VolatilityModel
@@ -33,34 +34,28 @@ class VolatilityFits(Fits[VolatilityFit]):
 
 
 def fit_columns(
-    model: "VolatilityModel",
-    tables: list[Table],
-    cov_type: str,
-    workers: int,
-    progress: bool | None,
+    model: "VolatilityModel", tables: list[Table], cov_type: str, pool: Pool
 ) -> VolatilityFits:
     """Fit every column of every table."""
     columns = [(table, j) for table in tables for j in range(table.width)]
     if not columns:
         raise ValueError("returns has no series.")
     parts = chunks(len(columns), max(8, CHUNK_VALUES // max(1, *map(len, tables))))
-    tasks = [(model, columns[part.start : part.stop], cov_type) for part in parts]
-    results = run(_fit_part, tasks, workers=workers, progress=progress, title="Fitting")
-    fits = [fit for part in results for fit in part]
+    tasks = [(model._layout, _stack(columns[part.start : part.stop])) for part in parts]
+    fits = []
+    for part, (_, series), (filters, outcomes) in zip(
+        parts, tasks, pool.run(_fit_rows, tasks, "Fitting"), strict=True
+    ):
+        for row, outcome in enumerate(outcomes):
+            table, j = columns[part[row]]
+            own, labels = series[row, : len(table)], table.labels.column(j)
+            problem = outcome.explain(table.show_column(j), own) if outcome else None
+            fits.append(model._result(own, filters.pick(row), labels, problem, cov_type))
     return VolatilityFits(fits, tuple(name for table in tables for name in table.names))._warned()
 
 
-def _fit_part(
-    model: "VolatilityModel", columns: list[tuple[Table, int]], cov_type: str
-) -> list[VolatilityFit]:
-    series = _stack(columns)
-    filters, outcomes = fit_runs(model._layout, Runs.of_rows(series))
-    fits = []
-    for row, ((table, j), outcome) in enumerate(zip(columns, outcomes, strict=True)):
-        own, labels = series[row, : len(table)], table.labels.column(j)
-        problem = outcome.explain(table.show_column(j), own) if outcome else None
-        fits.append(model._result(own, filters.pick(row), labels, problem, cov_type))
-    return fits
+def _fit_rows(layout: Layout, series: Floats) -> tuple[Filters, list[Outcome]]:
+    return fit_runs(layout, Runs.of_rows(series))
 
 
 def _stack(columns: list[tuple[Table, int]]) -> Floats:

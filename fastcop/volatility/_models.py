@@ -4,13 +4,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
 from fastcop._core.errors import as_count, as_number, check_choice, warn_unconverged
 from fastcop._core.history import Clock, read_named_series, read_returns, read_series
 from fastcop._core.labels import Labels
+from fastcop._core.parallel import Pool
 from fastcop._core.table import read_rows
 from fastcop._core.types import Data, Floats, Missing
 from fastcop.volatility._batch import Filtered, Filters, Outcome, Runs, fit_runs
@@ -20,6 +21,9 @@ from fastcop.volatility._laws import LAWS
 from fastcop.volatility._layout import LEAST_DAYS, MAX_LAGS, Layout, Variance
 from fastcop.volatility._many import VolatilityFits, fit_columns
 from fastcop.volatility._rolling import RollingFit, fit_rolling
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 CovType = Literal["sandwich", "classical", "opg"]
 Dist = Literal["normal", "t", "skewt", "ged"]
@@ -145,6 +149,7 @@ class VolatilityModel:
         cov_type: CovType = "sandwich",
         missing: Missing = "raise",
         workers: int = 1,
+        executor: "Executor | None" = None,
         progress: bool | None = None,
     ) -> VolatilityFits:
         """Fit each column, exactly as `fit` would.
@@ -158,6 +163,8 @@ class VolatilityModel:
             A mapping's series may differ in length and in their dates.
         workers : int
             Threads; -1 is one for each core. The result does not depend on it.
+        executor : concurrent.futures.Executor, optional
+            Runs the work in place of the threads.
         progress : bool, optional
             By default, work longer than a second shows a bar in a terminal or notebook.
 
@@ -173,7 +180,7 @@ class VolatilityModel:
             tables = [read_named_series(series, name, missing) for name, series in returns.items()]
         else:
             tables = [read_returns(returns, missing)[0]]
-        return fit_columns(self, tables, cov_type, workers, progress)
+        return fit_columns(self, tables, cov_type, Pool(workers, executor, progress))
 
     def rolling(
         self,
@@ -182,16 +189,17 @@ class VolatilityModel:
         *,
         missing: Missing = "raise",
         workers: int = 1,
+        executor: "Executor | None" = None,
         progress: bool | None = None,
     ) -> RollingFit:
         """Fit each window `returns[i : i + window]`, exactly as `fit` would.
 
-        `workers` and `progress` are as in `fit_many`.
+        `workers`, `executor` and `progress` are as in `fit_many`.
         """
         table, dropped = read_series(returns, missing)
         as_count("window", window, LEAST_DAYS, why=": a shorter one is too short to fit")
         window = as_count("window", window, 0, len(table), why=", the number of returns")
-        return fit_rolling(self._layout, table, window, dropped, workers, progress)
+        return fit_rolling(self._layout, table, window, dropped, Pool(workers, executor, progress))
 
     @cached_property
     def _layout(self) -> Layout:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastcop._core.errors import check_choice, warn_unconverged
 from fastcop._core.labels import Labels
-from fastcop._core.parallel import chunks, run
+from fastcop._core.parallel import Pool, chunks
 from fastcop._core.results import FrozenDict
 from fastcop._core.table import Table
 from fastcop._core.types import Data, Floats
@@ -72,13 +72,11 @@ class RollingFit:
         return f"<RollingFit: {len(self):,} windows of {self.window:,} days>"
 
 
-def fit_rolling(
-    layout: Layout, table: Table, window: int, dropped: int, workers: int, progress: bool | None
-) -> RollingFit:
+def fit_rolling(layout: Layout, table: Table, window: int, dropped: int, pool: Pool) -> RollingFit:
     series = table.by_column()[0]
     parts = chunks(len(series) - window + 1, max(8, CHUNK_VALUES // window))
     tasks = [(layout, series[part.start : part.stop + window - 1], window) for part in parts]
-    results = run(_fit_windows, tasks, workers=workers, progress=progress, title="Fitting")
+    results = pool.run(_fit_windows, tasks, "Fitting")
     theta, loglik, outcome, volatility = map(np.concatenate, zip(*results, strict=True))
     if len(failed := np.flatnonzero(outcome != Outcome.CONVERGED)):
         first = int(failed[0])

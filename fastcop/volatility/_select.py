@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from fastcop._core.errors import check_choice, warn_unconverged
 from fastcop._core.history import read_series
-from fastcop._core.parallel import run
+from fastcop._core.parallel import Pool
 from fastcop._core.results import Ranking
 from fastcop._core.table import Table
 from fastcop._core.types import Data, Missing
@@ -18,6 +18,9 @@ from fastcop.volatility._fit import VolatilityFit
 from fastcop.volatility._laws import LAWS
 from fastcop.volatility._layout import LEAST_DAYS
 from fastcop.volatility._models import ARMA, EGARCH, GARCH, GJR, TGARCH, VolatilityModel
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 MODELS = (GARCH, GJR, TGARCH, EGARCH)
 MEANS: tuple[str | ARMA, ...] = (
@@ -36,6 +39,7 @@ def select(
     exhaustive: bool = False,
     missing: Missing = "raise",
     workers: int = 1,
+    executor: "Executor | None" = None,
     progress: bool | None = None,
 ) -> VolatilityFit:
     """The best fit by an information criterion. Its `ranking` lists every fit that was made.
@@ -54,7 +58,7 @@ def select(
     dists : sequence of str
     exhaustive : bool
         Fit every combination.
-    missing, workers, progress
+    missing, workers, executor, progress
         As in a model's `fit_many`.
 
     Examples
@@ -79,7 +83,7 @@ def select(
     wanted = [model for row in grid for model in row] if exhaustive else grid[0]
     while new := [model for model in dict.fromkeys(wanted) if model not in fits]:
         tasks = [(model, table) for model in new]
-        made = run(_fit_every_day, tasks, workers=workers, progress=progress, title="Selecting")
+        made = Pool(workers, executor, progress).run(_fit_every_day, tasks, "Selecting")
         fits.update(zip(new, made, strict=True))
         best = min(fits.values(), key=score).model
         row = next(row for row in grid if best in row)

@@ -1,0 +1,146 @@
+"""Walking forward: fit on a formation window, and trade the days after it."""
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from fastcop._core.errors import as_count, warn_unconverged
+from fastcop._core.history import Clock, time_order
+from fastcop._core.labels import Names
+from fastcop._core.parallel import Pool
+from fastcop._core.random import Streams
+from fastcop._core.table import read_table
+from fastcop._core.types import Data, Floats, Missing, Seed
+from fastcop.pairs._result import PairsBacktest, Terms, Window
+from fastcop.pairs._rules import Rule
+from fastcop.pairs._scan import LEAST_DAYS, MOST_NAMES, Families, Measure, Scanner
+from fastcop.volatility import VolatilityModel
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+def backtest(
+    prices: Data,
+    *,
+    formation: int = 252,
+    trading: int = 126,
+    top: int = 5,
+    rule: Rule | Literal["mispricing_index", "threshold"] = "mispricing_index",
+    cost_bps: float = 5,
+    lag: int = 1,
+    families: Families = None,
+    by: Measure = "tau",
+    margins: VolatilityModel | Literal["empirical"] = "empirical",
+    criterion: Literal["aic", "bic"] = "aic",
+    periods: float = 252,
+    rng: Seed = 0,
+    missing: Missing = "raise",
+    workers: int = 1,
+    executor: "Executor | None" = None,
+    progress: bool | None = None,
+) -> PairsBacktest:
+    """Choose `top` pairs from `formation` returns, trade them for `trading` bars, and repeat.
+
+    Parameters
+    ----------
+    prices : array_like of shape (bars, assets)
+        Closing prices, adjusted for dividends and splits. NaN at either end of a column is a
+        listing or a delisting.
+    rule : {"mispricing_index", "threshold"}, or one of those classes with its levels
+    cost_bps : float
+        Of the value traded, for each leg, on opening and on closing.
+    lag : int
+        A signal at one close is traded this many closes later. It is at least 1.
+    families, by, margins, criterion
+        As in `scan`.
+    periods : float
+        Bars in a year, for the Sharpe ratio and the turnover.
+    rng : seed or Generator
+        The null benchmark's.
+    missing : {"raise", "drop"}
+        With "drop", NaN between a column's first and last prices is a halt.
+    workers, executor, progress
+        As in `risk.backtest`.
+
+    Examples
+    --------
+    >>> from fastcop import datasets
+    >>> backtest(datasets.eu_stock_markets().prices, top=2).returns.shape
+    (1607,)
+    """
+    scanner, pool = (
+        Scanner.of(top, by, families, criterion, margins),
+        Pool(workers, executor, progress),
+    )
+    formation, trading = (
+        as_count("formation", formation, LEAST_DAYS),
+        as_count("trading", trading, 3),
+    )
+    terms = Terms.of(rule, cost_bps, lag, periods, trading)
+    table = read_table(prices, "prices")
+    table = table.take(time_order(table))
+    as_count("The number of columns of prices", table.width, 2, MOST_NAMES)
+    table.refuse(
+        (table.values <= 0) | (table.values > 1e100),
+        "a price must be positive and finite. Make a missing one NaN.",
+    )
+    if formation + 1 >= len(table):
+        raise ValueError(
+            f"formation is {formation:,}, but prices has only {len(table):,} rows, which leaves no "
+            "bar to trade. Pass more rows or a shorter window."
+        )
+    if trading >= len(table):
+        raise ValueError(f"trading is {trading:,}, but prices has only {len(table):,} rows.")
+    table.count_missing(missing, early_end=True)
+    series = table.by_column()
+    tasks = [
+        (scanner, series[:, start : start + formation + trading + 1], table.names, formation)
+        for start in range(0, len(table) - formation - 1, trading)
+    ]
+    windows = pool.run(_prepare, tasks, "Fitting windows")
+    if not any(window.pairs for window in windows):
+        raise ValueError("No window has two assets that share half of its days, and vary on them.")
+    if problems := [problem for window in windows for problem in window.problems]:
+        warn_unconverged(f"{len(problems):,} chosen pairs were not traded. {problems[0]}")
+    return PairsBacktest(
+        formation=formation,
+        trading=trading,
+        top=scanner.top,
+        _terms=terms,
+        _windows=tuple(windows),
+        _labels=table.labels.take(slice(formation + 1, None)),
+        _streams=Streams.spawned_from(rng),
+    )
+
+
+def _prepare(scanner: Scanner, prices: Floats, names: Names, formation: int) -> Window:
+    """Everything that does not depend on the rule. `prices` has a row for each name."""
+    returns = _returns(prices)
+    past = np.where(np.isnan(prices[:, formation, None]), np.nan, returns[:, :formation])
+    found = scanner.scan(past, names, Clock(), Pool(progress=False))
+    pairs = tuple(pair for pair in found if pair.fit.converged)
+    legs = np.array([[names.index(p.first), names.index(p.second)] for p in pairs], int).reshape(
+        -1, 2
+    )
+    own = returns[legs].swapaxes(1, 2)
+    h = np.full(own.shape, np.nan)
+    for pair, moves, out in zip(pairs, own, h, strict=True):
+        out[:formation][~np.isnan(moves[:formation]).any(axis=1)] = pair._conditional(pair.fit._u)
+        out[formation:] = pair._probabilities(pair._margins, moves[formation:])[0]
+    return Window(
+        pairs,
+        h[:, formation:],
+        prices[legs, formation + 1 :].swapaxes(1, 2),
+        h[:, :formation],
+        own[:, :formation],
+        tuple(pair.fit.problem for pair in found if pair.fit.problem),
+    )
+
+
+def _returns(prices: Floats) -> Floats:
+    """After a halt, the return is from the last price before it."""
+    latest = np.maximum.accumulate(
+        np.where(prices == prices, np.arange(prices.shape[1]), 0), axis=1
+    )
+    return np.asarray(prices[:, 1:] / np.take_along_axis(prices, latest[:, :-1], axis=1) - 1)

@@ -1,0 +1,331 @@
+"""What a pairs backtest earned."""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from fastcop._core import kernels
+from fastcop._core.dates import show_date
+from fastcop._core.errors import as_between, as_count
+from fastcop._core.labels import Labels
+from fastcop._core.random import Streams
+from fastcop._core.results import Summary, show_number, show_table
+from fastcop._core.types import Data, Floats
+from fastcop._stats.covariance import long_run, usual_lags
+from fastcop.pairs._pair import Pair
+from fastcop.pairs._rules import EVENTS, Rule, read_rule
+from fastcop.pairs._scan import Scan
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_NULL_HISTORIES = 199
+
+
+class Trade(NamedTuple):
+    """One round trip. Profits are shares of one leg's value at the opening.
+
+    Attributes
+    ----------
+    side : int
+        1 is long `first` and short `second`.
+    opened, closed
+        Dates, or rows of the prices. `closed` is None if the data end first.
+    reason : {"close", "stop", "end", "delisted", "open"}
+        The rule's two; the window's end, with both legs priced or not; or it is still open.
+    """
+
+    first: Hashable
+    second: Hashable
+    side: int
+    opened: Any
+    closed: Any
+    reason: str
+    gross: float
+    cost: float
+    profit: float
+
+
+class Null(NamedTuple):
+    """The net Sharpe ratios of histories in which nothing can be predicted.
+
+    `pvalue` is the share of them that do as well as the backtest, counting it too.
+    """
+
+    sharpe: float
+    deviation: float
+    pvalue: float
+
+
+class Window(NamedTuple):
+    """Arrays are by pair, bar and leg. The past is the formation window."""
+
+    pairs: tuple[Pair, ...]
+    probabilities: Floats
+    prices: Floats
+    past_probabilities: Floats
+    past_returns: Floats
+    problems: tuple[str, ...]
+
+
+class Book(NamedTuple):
+    """By pair and bar."""
+
+    held: Any
+    profit: Floats
+    traded: Floats
+    events: Any
+
+
+class Terms(NamedTuple):
+    rule: Rule
+    cost_bps: float
+    lag: int
+    periods: float
+    trading: int
+
+    @classmethod
+    def of(cls, rule: Any, cost_bps: Any, lag: Any, periods: Any, trading: int) -> "Terms":
+        as_count("lag", lag, 1, why=": nobody can trade at the close that gives the signal")
+        lag = as_count("lag", lag, 1, trading - 2, ", to leave a bar of the trading window")
+        cost_bps, periods = (
+            as_between("cost_bps", cost_bps, 0, 1e4),
+            as_between("periods", periods, 1, 1e9),
+        )
+        return cls(read_rule(rule), cost_bps, lag, periods, trading)
+
+    def book(self, probabilities: Floats, prices: Floats) -> Book:
+        """A window that the data cut short is left open, so that more data change nothing."""
+        wanted, events, _ = self.rule._follow(probabilities)
+        held, profit, traded = kernels.pairs.trade(
+            wanted, prices, self.lag, prices.shape[1] == self.trading
+        )
+        return Book(held, profit, traded, events)
+
+    def net(self, book: Book) -> Floats:
+        return book.profit - self.cost_bps / 1e4 * book.traded
+
+    def sharpe(self, returns: Floats) -> Any:
+        """Along the last axis. It is NaN without a trade."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return math.sqrt(self.periods) * returns.mean(axis=-1) / returns.std(axis=-1)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PairsBacktest:
+    """Returns are on a capital of 1, of which each pair, when open, has 1 / `top` in each leg."""
+
+    formation: int
+    trading: int
+    top: int
+    _terms: Terms
+    _windows: tuple[Window, ...]
+    _labels: Labels
+    _streams: Streams
+
+    @property
+    def rule(self) -> Rule:
+        return self._terms.rule
+
+    @property
+    def dates(self) -> Data:
+        """The bars traded, or None without dates."""
+        return self._labels.dates
+
+    @property
+    def returns(self) -> Data:
+        """Net of costs, for each bar after the first formation window."""
+        return self._labels.series(self._net, "returns")
+
+    @property
+    def gross_returns(self) -> Data:
+        return self._labels.series(self._gross, "gross_returns")
+
+    @property
+    def selections(self) -> tuple[Scan, ...]:
+        """The pairs traded in each window."""
+        return tuple(Scan(window.pairs) for window in self._windows)
+
+    @property
+    def positions(self) -> Any:
+        """An array by bar and place in that window's selection: 1, 0 or -1, after the close."""
+        width = max(len(book.held) for book in self._books)
+        return np.concatenate(
+            [np.pad(b.held.T, ((0, 0), (0, width - len(b.held)))) for b in self._books]
+        )
+
+    @cached_property
+    def trades(self) -> tuple[Trade, ...]:
+        """Window by window, and pair by pair. `pandas.DataFrame(trades)` makes a table."""
+        return tuple(
+            trade for number in range(len(self._windows)) for trade in self._trades(number)
+        )
+
+    @property
+    def sharpe(self) -> float:
+        """Net, and for a year."""
+        return float(self._terms.sharpe(self._net))
+
+    @property
+    def sharpe_error(self) -> float:
+        """Its standard error, which allows for skewness, heavy tails and autocorrelation."""
+        if not (deviation := self._net.std()):
+            return math.nan
+        z, n = (self._net - self._net.mean()) / deviation, len(self)
+        effects = math.sqrt(self._terms.periods) * z - self.sharpe * (z * z - 1) / 2
+        return math.sqrt(long_run(effects[None], min(usual_lags(n), n - 1)).item()) / n
+
+    @property
+    def drawdown(self) -> Data:
+        """How far the compounded net returns are below their peak, as a share of it."""
+        wealth = np.cumprod(np.maximum(1 + self._net, 0))
+        return self._labels.series(1 - wealth / np.maximum.accumulate(wealth).clip(1), "drawdown")
+
+    @property
+    def max_drawdown(self) -> float:
+        return float(self.drawdown.max())
+
+    @property
+    def turnover(self) -> float:
+        """The value traded in a year, over the capital."""
+        return float(
+            self._total([book.traded for book in self._books]).mean() * self._terms.periods
+        )
+
+    @property
+    def null(self) -> Null:
+        """The same pairs, rule and costs, on bars drawn at random from each formation window."""
+        sharpes = np.nan_to_num(self._terms.sharpe(self._null_returns))
+        better = int(np.count_nonzero(~(sharpes < self.sharpe)))
+        return Null(float(sharpes.mean()), float(sharpes.std()), (better + 1) / (len(sharpes) + 1))
+
+    def rerun(
+        self,
+        *,
+        rule: Rule | str | None = None,
+        cost_bps: float | None = None,
+        lag: int | None = None,
+    ) -> "PairsBacktest":
+        """The backtest with another rule, cost or lag. It reuses the pairs and their fits."""
+        changes = {"rule": rule, "cost_bps": cost_bps, "lag": lag}
+        terms: dict[str, Any] = self._terms._asdict() | {
+            k: v for k, v in changes.items() if v is not None
+        }
+        return replace(self, _terms=Terms.of(**terms))
+
+    def summary(self) -> Summary:
+        terms, null, trades = self._terms, self.null, self.trades
+        span = (
+            ""
+            if self.dates is None
+            else f", {show_date(self._when(0))} to {show_date(self._when(len(self) - 1))}"
+        )
+        head = (
+            f"Pairs backtest on {len(self):,} bars{span}\n"
+            f"Top {self.top:,}, from {self.formation:,} bars, traded for {self.trading:,}; "
+            f"lag {terms.lag}, {terms.cost_bps:g} bp\n{terms.rule!r}"
+        )
+        rows = [
+            ["Mean return a year, net", f"{self._net.mean() * terms.periods:.2%}"],
+            [
+                "Sharpe ratio, net",
+                f"{show_number(self.sharpe, '.2f')} +- {show_number(self.sharpe_error, '.2f')}",
+            ],
+            ["Sharpe ratio, gross", show_number(terms.sharpe(self._gross), ".2f")],
+            ["Null's Sharpe ratio, net", f"{null.sharpe:.2f} +- {null.deviation:.2f}"],
+            ["p-value against the null", f"{null.pvalue:.3f}"],
+            ["Largest drawdown", f"{self.max_drawdown:.2%}"],
+            ["Turnover a year", f"{self.turnover:.1f}"],
+            ["Trades", f"{len(trades):,}"],
+            ["  that gained", f"{sum(trade.profit > 0 for trade in trades):,}"],
+            ["  that were stopped", f"{sum(trade.reason == 'stop' for trade in trades):,}"],
+        ]
+        return Summary(f"{head}\n\n{show_table(rows)}")
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the summed returns, net and gross, over the null's central 90%."""
+        from fastcop.pairs._plots import plot_returns
+
+        return plot_returns(self, ax)
+
+    def plot_pair(self, ax: "Axes | None" = None, *, window: int = 0, place: int = 0) -> "Axes":
+        """Draw one pair's prices through its trading window, shaded while it is held."""
+        from fastcop.pairs._plots import plot_pair
+
+        window = as_count("window", window, 0, len(self._windows) - 1)
+        return plot_pair(
+            self, window, as_count("place", place, 0, len(self._windows[window].pairs) - 1), ax
+        )
+
+    def __len__(self) -> int:
+        return len(self._net)
+
+    def __repr__(self) -> str:
+        return f"<PairsBacktest: {len(self):,} bars, net Sharpe ratio {self.sharpe:.2f}>"
+
+    @cached_property
+    def _books(self) -> list[Book]:
+        return [self._terms.book(window.probabilities, window.prices) for window in self._windows]
+
+    @cached_property
+    def _net(self) -> Floats:
+        return self._total([self._terms.net(book) for book in self._books])
+
+    @property
+    def _gross(self) -> Floats:
+        return self._total([book.profit for book in self._books])
+
+    @cached_property
+    def _null_returns(self) -> Floats:
+        """A row for each history. All of a window's pairs get the same bars."""
+        parts = []
+        for number, window in enumerate(self._windows):
+            shape = _NULL_HISTORIES, window.prices.shape[1]
+            picks = self._streams.at(number).integers(self.formation, size=shape)
+            total = np.zeros(picks.shape)
+            for h, returns in zip(window.past_probabilities, window.past_returns, strict=True):
+                prices = np.cumprod(1 + np.nan_to_num(returns)[picks], axis=1)
+                total += self._terms.net(self._terms.book(h[picks], prices))
+            parts.append(total / self.top)
+        return np.concatenate(parts, axis=1)
+
+    def _total(self, parts: list[Floats]) -> Floats:
+        """Pair by pair in turn, as NumPy's own order of summing depends on the number of bars."""
+        return np.concatenate([sum(part, np.zeros(part.shape[1])) for part in parts]) / self.top
+
+    def _when(self, bar: int) -> Any:
+        return self.formation + 1 + bar if self.dates is None else self._labels.date(bar)
+
+    def _trades(self, number: int) -> Iterator[Trade]:
+        window, start, terms = self._windows[number], number * self.trading, self._terms
+        for pair, prices, held, profit, traded, events in zip(
+            window.pairs, window.prices, *self._books[number], strict=True
+        ):
+            changes = np.flatnonzero(np.diff(held, prepend=0, append=0)).tolist()
+            for opened, closed in zip(changes[::2], changes[1::2], strict=True):
+                signalled = events[opened - terms.lag + 1 : closed - terms.lag + 1]
+                reason = next((EVENTS[event] for event in signalled if event > 1), None) or "end"
+                if closed == len(held):
+                    reason = "open"
+                elif np.isnan(prices[closed]).any():
+                    reason = "delisted"
+                gross = float(profit[opened : closed + 1].sum())
+                cost = terms.cost_bps / 1e4 * float(traded[opened : closed + 1].sum())
+                days = (
+                    self._when(start + opened),
+                    None if reason == "open" else self._when(start + closed),
+                )
+                yield Trade(
+                    pair.first,
+                    pair.second,
+                    int(held[opened]),
+                    *days,
+                    reason,
+                    gross,
+                    cost,
+                    gross - cost,
+                )
