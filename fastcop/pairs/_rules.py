@@ -74,7 +74,7 @@ class MispricingIndex(Rule):
     open : float
         Sell a leg whose index is above this, or buy one below minus this, against the other.
     close : float
-        Close when the index is back within this of 0, or across it. Both indexes then restart.
+        Close when an index is back within this of 0, or across it. Both indexes then restart.
     stop : float
         Close, and restart, when either index is this far from 0.
     open_when, close_when
@@ -85,7 +85,7 @@ class MispricingIndex(Rule):
     close: float = 0.0
     stop: float = 2.0
     open_when: Opening = "either"
-    close_when: Closing = "opener"
+    close_when: Closing = "either"
 
     def _levels(self) -> dict[str, float]:
         opening = as_between("open", self.open, 0, 1e6)

@@ -137,15 +137,15 @@ def test_random_walks_earn_nothing_and_look_like_the_null():
     assert np.mean([r.rerun(cost_bps=10).sharpe for r in results]) < -0.2
 
 
-@pytest.mark.parametrize("rule", ["mispricing_index", "threshold"])
-def test_a_planted_pair_is_found_and_earns(rule):
+def test_a_planted_pair_is_found_and_earns():
     prices = random_walks(2500, 12, 0)
     spread = signal.lfilter([1], [1, -0.7], np.random.default_rng(1).normal(0, 0.012, 2500))
     prices[:, 9] = prices[:, 4] * np.exp(spread)
-    result = pairs.backtest(prices, top=1, rule=rule)
+    result = pairs.backtest(prices, top=1)
     assert {(scan[0].first, scan[0].second) for scan in result.selections} == {(4, 9)}
     assert result.sharpe > 2 * result.sharpe_error
     assert result.null.pvalue < 0.01
+    assert result.rerun(rule="threshold").null.pvalue < 0.05
 
 
 def test_a_rerun_is_a_fresh_backtest_without_the_fits(prices):

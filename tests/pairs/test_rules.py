@@ -44,11 +44,11 @@ def test_thresholds_and_their_logic():
 def test_a_worked_sequence_gives_its_opens_closes_stops_and_profit():
     # The first leg's index: .4 .8 .5 .1 -.1, restart; -.45 -.9 -1.35 -1.8 -2.25, restart; .45 .9
     first = [0.9, 0.9, 0.2, 0.1, 0.3, 0.05, 0.05, 0.05, 0.05, 0.05, 0.95, 0.95, 0.5, 0.5]
-    h = [(p, 0.5) for p in first]
-    assert follow(MispricingIndex(), h)[1] == ".o..c.o..s.o.."
+    h, rule = [(p, 0.5) for p in first], MispricingIndex(close_when="opener")
+    assert follow(rule, h)[1] == ".o..c.o..s.o.."
     a = [99, 99, 100, 98, 97, 95, 96, 50, 49, 47, 45, 44, 40, 42]
     b = [20, 20, 20, 21, 20, 22, 22, 25, 25, 26, 26, 26, 10, 11]
-    result = worked(h, np.c_[a, b], MispricingIndex())
+    result = worked(h, np.c_[a, b], rule)
     assert result.positions[:, 0].tolist() == [0, 0, -1, -1, -1, 0, 0, 1, 1, 1, 0, 0, -1, 0]
     assert [trade[2:6] for trade in result.trades] == [
         (-1, 3, 6, "close"),
@@ -61,12 +61,18 @@ def test_a_worked_sequence_gives_its_opens_closes_stops_and_profit():
     assert_allclose(result.returns[:6], np.array([0, 0, -0.002, 0.07, -0.04, 0.12 - 0.00205]) / 2)
     assert result.returns.sum() == pytest.approx((sum(gross) - costs.sum()) / 2)
     assert result.turnover == pytest.approx(252 * 1e3 * costs.sum() / 2 / 14)
-    later = worked(h, np.c_[a, b], MispricingIndex(), lag=2, cut_short=True)
+    later = worked(h, np.c_[a, b], rule, lag=2, cut_short=True)
     assert [trade[3:6] for trade in later.trades] == [
         (4, 7, "close"),
         (9, 12, "stop"),
         (14, None, "open"),
     ]
+
+
+def test_by_default_either_index_opens_and_either_closes():
+    h = [(0.1, 0.7), (0.1, 0.6), (0.5, 0.4), (0.5, 0.2), (0.5, 0.9), (0.4, 0.9)]
+    assert follow(MispricingIndex(), h) == ([0, 1, 1, 0, 0, 1], ".o.c.o")
+    assert follow(MispricingIndex(open_when="both"), h)[1] == ".....o"
 
 
 def test_a_halt_delays_a_close_and_a_delisting_ends_at_the_last_price():
@@ -88,7 +94,7 @@ def test_a_halt_delays_a_close_and_a_delisting_ends_at_the_last_price():
 @given(
     arrays(float, (30, 2), elements=st.integers(0, 64).map(lambda k: k / 64), fill=st.nothing()),
     st.sampled_from(
-        [Threshold(open=0.25), MispricingIndex(), MispricingIndex(stop=0.9, close_when="either")]
+        [Threshold(open=0.25), MispricingIndex(), MispricingIndex(stop=0.9, close_when="opener")]
     ),
 )
 def test_swapping_the_legs_reverses_the_positions_and_keeps_the_profit(h, rule):
