@@ -29,6 +29,7 @@ def test_the_demo_prints_its_summary_and_saves_its_plot(tmp_path, monkeypatch, c
     [
         ("wage_study", "Frank copula, loglogistic y"),
         ("fan_study", "lower           3   0.9   100"),
+        ("pairs_study", "Pairs backtest on 8,060 bars"),
         ("ozone_and_temperature", "Not elliptical"),
     ],
 )

@@ -1,4 +1,7 @@
-"""A mixture of rotated families, of which a single family is the simplest."""
+"""A mixture of rotated families, of which a single family is the simplest.
+
+But for the CDF's, a coordinate may be folded: -q stands for 1 - q, and keeps its digits.
+"""
 
 from libc cimport math
 
@@ -24,6 +27,21 @@ cdef struct Inversion:
     Unit u[MOST_COMPONENTS]
 
 
+cdef inline Vec unfold(Vec x, Vec* rest) noexcept nogil:
+    rest[0] = select(x < 0.0, -x, 1.0 - x)
+    return select(x < 0.0, 1.0 + x, x)
+
+
+cdef inline Vec fold(Vec p, Vec rest) noexcept nogil:
+    return select(p > 0.999, -fmax(rest, 1e-304), p)
+
+
+cdef inline void place_folded(const Rotated* part, int variable, Vec x, Unit* unit) noexcept nogil:
+    cdef Vec rest
+    cdef Vec p = unfold(x, &rest)
+    place(part, variable, p, rest, unit)
+
+
 cdef inline Vec blend_logpdf(const Blend* blend, Vec p, Vec r) noexcept nogil:
     cdef const Rotated* part
     cdef Unit u, v
@@ -31,8 +49,8 @@ cdef inline Vec blend_logpdf(const Blend* blend, Vec p, Vec r) noexcept nogil:
     cdef int k
     for k in range(blend.count):
         part = &blend.parts[k]
-        place(part, 0, p, 1.0 - p, &u)
-        place(part, 1, r, 1.0 - r, &v)
+        place_folded(part, 0, p, &u)
+        place_folded(part, 1, r, &v)
         own = part.family.logpdf(&part.law[0], &u, &v)
         if blend.count == 1:
             return own
@@ -56,8 +74,8 @@ cdef inline Vec blend_cdf(const Blend* blend, Vec p, Vec r) noexcept nogil:
     cdef Unit u, v
     cdef int k
     for k in range(blend.count):
-        place(&blend.parts[k], 0, p, 1.0 - p, &u)
-        place(&blend.parts[k], 1, r, 1.0 - r, &v)
+        place_folded(&blend.parts[k], 0, p, &u)
+        place_folded(&blend.parts[k], 1, r, &v)
         total = total + blend.parts[k].weight * rotated_cdf(&blend.parts[k], &u, &v)
     # Frechet's bounds make the edges exact.
     return fmax(fmin(total, lo), fmax(lo - (1.0 - hi), 0.0))
@@ -67,17 +85,21 @@ cdef inline Vec with_exact_ends(Vec result, Vec r) noexcept nogil:
     return select((r == 0.0) | (r == 1.0), r, fmin(fmax(result, 0.0), 1.0))
 
 
-cdef inline Vec blend_hfunc(const Blend* blend, int given, Vec p, Vec r) noexcept nogil:
+cdef inline Vec blend_hfunc(
+    const Blend* blend, int given, Vec p, Vec r, bint folded
+) noexcept nogil:
     cdef const Rotated* part
-    cdef Vec total = Vec(0.0), rest
+    cdef Vec total = Vec(0.0), above = Vec(0.0), rest
     cdef Unit u, v
     cdef int k
     for k in range(blend.count):
         part = &blend.parts[k]
-        place(part, given, p, 1.0 - p, &u)
-        place(part, 1 - given, r, 1.0 - r, &v)
+        place_folded(part, given, p, &u)
+        place_folded(part, 1 - given, r, &v)
         total = total + part.weight * rotated_hfunc(part, given, &u, &v, &rest)
-    return with_exact_ends(total, r)
+        above = above + part.weight * rest
+    total = with_exact_ends(total, r)
+    return fold(total, above) if folded else total
 
 
 cdef inline Vec logit_of_h(const void* context, Vec z, Vec* slope) noexcept nogil:
@@ -99,25 +121,34 @@ cdef inline Vec logit_of_h(const void* context, Vec z, Vec* slope) noexcept nogi
     return log(fabs(below / above))
 
 
-cdef inline Vec blend_hinv(const Blend* blend, int given, Vec p, Vec r) noexcept nogil:
+cdef inline Vec blend_hinv(
+    const Blend* blend, int given, Vec x, Vec r, bint folded
+) noexcept nogil:
     cdef const Rotated* part = &blend.parts[0]
+    cdef bint flip = part.flip[1 - given]
     cdef Inversion search
     cdef Unit u, w
-    cdef Vec rest
+    cdef Vec rest, result
+    cdef Vec p = unfold(r, &rest)
     cdef int k
     if blend.count == 1 and part.family.hinv:
-        place(part, given, p, 1.0 - p, &u)
-        set_unit(&w, r, 1.0 - r, part.flip[1 - given], part.family.needs)
-        return with_exact_ends(part.family.hinv(&part.law[given], &u, &w, part.flip[1 - given]), r)
+        place_folded(part, given, x, &u)
+        set_unit(&w, p, rest, flip, part.family.needs)
+        result = with_exact_ends(part.family.hinv(&part.law[given], &u, &w, flip), r)
+        if folded and (result > 0.999).any():
+            return fold(result, part.family.hinv(&part.law[given], &u, &w, not flip))
+        return result
     search.blend, search.given = blend, given
     for k in range(blend.count):
-        place(&blend.parts[k], given, p, 1.0 - p, &search.u[k])
-    set_unit(&u, p, 1.0 - p, False, 0)
-    set_unit(&w, r, 1.0 - r, False, 0)
+        place_folded(&blend.parts[k], given, x, &search.u[k])
+    set_unit(&w, p, rest, False, 0)
+    p = unfold(x, &rest)
+    set_unit(&u, p, rest, False, 0)
     cdef Vec target = log(w.p / w.q)
     cdef Vec start = blend.lean * log(u.p / u.q) + math.sqrt(1 - blend.lean * blend.lean) * target
     start = fmin(fmax(start, -690.0), 690.0)
-    return with_exact_ends(from_logit(solve(logit_of_h, &search, target, start, 700), &rest), r)
+    result = with_exact_ends(from_logit(solve(logit_of_h, &search, target, start, 700), &rest), r)
+    return fold(result, rest) if folded else result
 
 
 cdef inline void set_lean(Blend* blend) noexcept nogil:

@@ -42,7 +42,9 @@ cdef enum Quantity:  # fastcop.copulas._base has the same numbers
     HINV2
 
 
-cdef inline Vec quantity_at(const Blend* blend, int quantity, Vec u, Vec v) noexcept nogil:
+cdef inline Vec quantity_at(
+    const Blend* blend, int quantity, Vec u, Vec v, bint folded
+) noexcept nogil:
     if quantity == PDF:
         return blend_pdf(blend, u, v)
     if quantity == LOGPDF:
@@ -53,29 +55,31 @@ cdef inline Vec quantity_at(const Blend* blend, int quantity, Vec u, Vec v) noex
     if given:
         u, v = v, u
     if quantity == HFUNC1 or quantity == HFUNC2:
-        return blend_hfunc(blend, given, u, v)
-    return blend_hinv(blend, given, u, v)
+        return blend_hfunc(blend, given, u, v, folded)
+    return blend_hinv(blend, given, u, v, folded)
 
 
 cdef int fill(
-    const Blend* blend, int quantity, const Py_buffer* points, double* out
+    const Blend* blend, int quantity, const Py_buffer* points, double* out, bint folded
 ) except -1 nogil:
     """Returns 0 at a point outside the unit square."""
     cdef Py_ssize_t n = points.shape[0] if points.ndim == 2 else 1, block, left
     cdef Py_ssize_t down = points.strides[0], across = points.strides[points.ndim - 1]
     cdef const char* row
-    cdef double spent = 0
+    cdef double spent = 0, least = -1 if folded else 0
     cdef Vec u, v, result
     for block in range(vecs_in(n)):
         row, left = <const char*>points.buf + block * LANES * down, n - block * LANES
         u = load_column(<const double*>row, down, left)
         v = load_column(<const double*>(row + across), down, left)
-        if ((u >= 0.0) & (u <= 1.0) & (v >= 0.0) & (v <= 1.0)).all():
-            result = quantity_at(blend, quantity, u, v)
-        elif ((u < 0.0) | (u > 1.0) | (v < 0.0) | (v > 1.0)).any():
+        if ((u >= least) & (u <= 1.0) & (v >= least) & (v <= 1.0)).all():
+            result = quantity_at(blend, quantity, u, v, folded)
+        elif ((u < least) | (u > 1.0) | (v < least) | (v > 1.0)).any():
             return 0
         else:
-            result = quantity_at(blend, quantity, select(u == u, u, 0.5), select(v == v, v, 0.5))
+            result = quantity_at(
+                blend, quantity, select(u == u, u, 0.5), select(v == v, v, 0.5), folded
+            )
             result = select((u == u) & (v == v), result, NAN)
         result.store_some(out + block * LANES, left)
         spend(&spent, 50.0 * LANES)
@@ -114,10 +118,11 @@ cdef class Kernel:
             rotate(part, values, rotation, tables)
         set_lean(&self.blend)
 
-    def evaluate(self, int quantity, u):
+    def evaluate(self, int quantity, u, bint folded=False):
         """None, unless u is an array of doubles with one point of the square, or rows of them.
 
         It reads the buffer itself: for one point, Python's checks would be most of the time.
+        If `folded`, -q stands for 1 - q, in u and in a probability that results.
         """
         cdef Py_buffer points, out
         cdef Py_ssize_t n
@@ -138,10 +143,10 @@ cdef class Kernel:
             PyObject_GetBuffer(result, &out, PyBUF_WRITABLE)
             PyBuffer_Release(&out)  # `result` keeps the memory
             if n <= LANES:
-                inside = fill(&self.blend, quantity, &points, <double*>out.buf)
+                inside = fill(&self.blend, quantity, &points, <double*>out.buf, folded)
             else:
                 with nogil:
-                    inside = fill(&self.blend, quantity, &points, <double*>out.buf)
+                    inside = fill(&self.blend, quantity, &points, <double*>out.buf, folded)
             return result if inside else None
         finally:
             PyBuffer_Release(&points)

@@ -229,7 +229,7 @@ cdef class ScoreDriven:
                         values[0] = lanes(&theta)[lane]
                         rotate(&blend.parts[0], values, self.rotation, tables)
                         lanes(&second)[lane] = blend_hinv(
-                            &blend, 0, Vec(lanes(&first)[lane]), Vec(lanes(&second)[lane])
+                            &blend, 0, Vec(lanes(&first)[lane]), Vec(lanes(&second)[lane]), False
                         ).first()
                     second = fmax(fmin(second, 1 - 2.0**-53), 1e-300)
                     second.store_some(&u[day, 1, start], paths - start)

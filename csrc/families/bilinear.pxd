@@ -207,7 +207,7 @@ cdef inline Vec bilinear_hinv(
         area = (p[lane] - between(surface.below + at[lane], stride, s[lane])) * cell.per_width
         t = 2 * area / (left + sqrt(max(left * left + 2 * slope * area, 1e-306)))
         s[lane] = cell.start + cell.width * min(t, 1.0)
-    return Vec.load(s)
+    return 1.0 - Vec.load(s) if upper else Vec.load(s)
 
 
 cdef inline Family bilinear() noexcept nogil:

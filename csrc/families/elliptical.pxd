@@ -157,7 +157,7 @@ cdef inline Vec hfunc(const Law* law, const Unit* u, const Unit* v, Vec* rest) n
     return select(z < 0.0, tail, 1.0 - tail)
 
 
-cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint _upper) noexcept nogil:
+cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint upper) noexcept nogil:
     cdef const Tables* tables = <const Tables*>law.tables
     cdef bint gaussian = tables.joint.gaussian
     cdef Vec x, z, log1p_depth, log_ratio, shift = Vec(0.0), tail
@@ -173,7 +173,7 @@ cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint _upper) 
     tail = normal_tail(y) if gaussian else student_tail(&tables.joint.quantile.law, y)
     if (shift > 0.0).any():  # out there the tail is a power law
         tail = tail * exp(-tables.joint.nu * shift)
-    return select(y < 0.0, tail, 1.0 - tail)
+    return select((-y if upper else y) < 0.0, tail, 1.0 - tail)
 
 
 cdef inline Family elliptical() noexcept nogil:

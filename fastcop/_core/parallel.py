@@ -33,7 +33,9 @@ class Pool:
 
     def __post_init__(self) -> None:
         _thread_count(self.workers)
-        if self.executor is not None and not hasattr(self.executor, "submit"):
+        if isinstance(self.executor, type) or (
+            self.executor is not None and not hasattr(self.executor, "submit")
+        ):
             raise TypeError(
                 f"executor is {self.executor!r}, but it must be a concurrent.futures.Executor."
             )

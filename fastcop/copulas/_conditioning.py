@@ -5,7 +5,7 @@ A given value is a probability with its complement, so that both tails keep thei
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,9 @@ from fastcop._core.types import Floats
 from fastcop.copulas._base import HINV1, HINV2, Copula, Sampler
 
 Given = Mapping[int, tuple[float, float]]
-GROUPS = 16  # each is resampled alone; as in fastcop.risk._sobol, so that their spread is the error
-_OVERSAMPLING = 4
-_LEAST_EFFICIENCY = 0.02
-_PILOT, _PROPOSAL_NU = 8192, 10.0
+GROUPS = 16  # of the draws, each resampled alone, so that their spread measures the error
+_LEAST_EFFICIENCY = 0.005
+_PILOT, _MOST_PILOTS, _PROPOSAL_NU = 8192, 30, 8.0
 
 
 class Conditioned(Sampler):
@@ -54,12 +53,18 @@ class Proposal(NamedTuple):
     mean: Floats
     factor: Floats
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """The scores, and their log-density but for a constant."""
+    def draw(self, count: int, rng: "np.random.Generator") -> Floats:
         t = rng.standard_normal((len(self.mean), count))
         t /= np.sqrt(rng.chisquare(_PROPOSAL_NU, count) / _PROPOSAL_NU)
-        logpdf = -(_PROPOSAL_NU + len(t)) / 2 * np.log1p((t * t).sum(axis=0) / _PROPOSAL_NU)
-        return self.mean[:, None] + self.factor @ t, logpdf
+        return np.asarray(self.mean[:, None] + self.factor @ t)
+
+    def logpdf(self, z: Floats) -> Floats:
+        """But for a constant that all of them share."""
+        t = np.linalg.inv(self.factor) @ (z - self.mean[:, None])
+        shape = np.log1p(np.einsum("ij,ij->j", t, t) / _PROPOSAL_NU)
+        return np.asarray(
+            -(_PROPOSAL_NU + len(t)) / 2 * shape - np.log(self.factor.diagonal()).sum()
+        )
 
 
 class Resampled(Conditioned):
@@ -69,24 +74,24 @@ class Resampled(Conditioned):
         self.copula, self.given, self.dim = copula, _held(given), copula.dim
         self.free = [j for j in range(self.dim) if j not in given]
         rng = np.random.default_rng(0)
-        self.proposal = self._as_if_gaussian(rng)
-        for _ in range(6):
-            z, logs = self._propose(_PILOT, rng)
-            # Weights that rest on a few points are flattened, so that the proposal moves by steps.
-            while (
-                _efficiency(weights := _weights(logs)) * _PILOT < min(20 * len(z), _PILOT / 4)
-                and np.ptp(logs[logs > -np.inf]) > 0.1
-            ):
-                logs /= 2
-            spread = np.atleast_2d(np.cov(z, aweights=weights, ddof=0)) + 1e-12 * np.eye(len(z))
-            self.proposal = Proposal(z @ weights, np.linalg.cholesky(0.9 * spread).astype(float))
-        self._efficiency = _efficiency(_weights(self._propose(4 * _PILOT, rng)[1]))
+        self.proposal, self.unconditional = self._as_if_gaussian(rng)
+        settled = 0
+        for _ in range(_MOST_PILOTS):
+            settled += self._adapt(rng)
+            if settled == 3:
+                break
+        # Weights have a heavy tail, so the worst of several runs is nearer the truth than the mean.
+        self._efficiency = min(
+            _efficiency(_weights(self._propose(2 * _PILOT, rng)[1])) for _ in range(6)
+        )
         if self._efficiency < _LEAST_EFFICIENCY:
             raise ValueError(
                 f"This copula can only be resampled for what is given, and the effective sample "
-                f"size is {self._efficiency:.2%} of the trials, below {_LEAST_EFFICIENCY:.0%}. "
-                "Give fewer or milder values, or use a Gaussian or t copula, which is exact."
+                f"size is {self._efficiency:.2%} of the trials, below {_LEAST_EFFICIENCY:.1%}. "
+                "Give fewer or milder values; or use a copula that is exact: the Gaussian, the t, "
+                "or a vine with structure='c' and those variables first in its order."
             )
+        self._trials = max(math.ceil(1 / self._efficiency), 4)  # for each draw
 
     @classmethod
     def of(cls, copula: Copula, given: Given) -> Conditioned:
@@ -95,7 +100,7 @@ class Resampled(Conditioned):
     @property
     def efficiency(self) -> float:
         """The trials' noise and the resampling's add up."""
-        return 1 / (1 + 1 / (_OVERSAMPLING * self._efficiency))
+        return 1 / (1 + 1 / (self._trials * self._efficiency))
 
     @property
     def _uniforms_per_draw(self) -> int:
@@ -106,22 +111,46 @@ class Resampled(Conditioned):
         z = np.empty((len(self.free), count))
         for group in range(min(GROUPS, count)):
             own = uniforms[0, group::GROUPS]
-            trials, logs = self._propose(_OVERSAMPLING * max(len(own), 512), rng)
+            trials, logs = self._propose(self._trials * max(len(own), 512), rng)
             z[:, group::GROUPS] = trials.take(
                 np.searchsorted(_weights(logs).cumsum(), own), 1, mode="clip"
             )
         return self._points(z)
 
-    def _as_if_gaussian(self, rng: np.random.Generator) -> Proposal:
-        precision = np.linalg.inv(np.cov(special.quantile(self.copula.sample(_PILOT, rng=rng)).T))
-        spread = np.linalg.inv(precision[np.ix_(self.free, self.free)])
+    def _adapt(self, rng: "np.random.Generator") -> bool:
+        """Returns whether the weights could be taken as they were.
+
+        Those that rest on a few points are flattened, so that the proposal moves by steps.
+        """
+        z, logs = self._propose(_PILOT, rng)
+        enough = min(20 * len(z), int(np.count_nonzero(logs > -np.inf)) / 4)
+        for halvings in range(40):
+            if _efficiency(weights := _weights(logs / 2**halvings)) * _PILOT >= enough:
+                break
+        spread = np.atleast_2d(np.cov(z, aweights=weights, ddof=0)) + 1e-12 * np.eye(len(z))
+        self.proposal = Proposal(z @ weights, np.linalg.cholesky(0.9 * spread).astype(float))
+        return not halvings
+
+    def _as_if_gaussian(self, rng: "np.random.Generator") -> tuple[Proposal, Proposal]:
+        """The law of the free variables, with and without what is given."""
+        covariance = np.cov(special.quantile(self.copula.sample(_PILOT, rng=rng)).T)
+        precision, free = np.linalg.inv(covariance), np.ix_(self.free, self.free)
+        spread = np.linalg.inv(precision[free])
         held = special.quantile(np.array(list(self.given.values())))
         mean = -spread @ precision[np.ix_(self.free, list(self.given))] @ held
-        return Proposal(mean, np.linalg.cholesky(spread))
+        factors: Any = np.linalg.cholesky([spread, 2 * covariance[free]])
+        return Proposal(mean, factors[0]), Proposal(0 * mean, factors[1])
 
-    def _propose(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    def _propose(self, count: int, rng: "np.random.Generator") -> tuple[Floats, Floats]:
         """Scores, and the logarithms of their weights."""
-        z, proposed = self.proposal.draw(count, rng)
+        # Tail dependence can put a small second mode far away, which one law would all but miss.
+        mean, factor = self.proposal
+        laws = self.proposal, Proposal(mean, 2.5 * factor), self.unconditional
+        counts = count - 2 * (count // 8), count // 8, count // 8
+        z = np.hstack([law.draw(own, rng) for law, own in zip(laws, counts, strict=True)])
+        proposed = np.logaddexp.reduce(
+            [law.logpdf(z) + math.log(own) for law, own in zip(laws, counts, strict=True)]
+        )
         logs = self.copula._logpdf(self._points(z).T) - (z * z).sum(axis=0) / 2 - proposed
         if not (logs > -np.inf).any():
             raise ValueError("What is given is impossible: the copula has no density there.")
@@ -136,7 +165,9 @@ class Resampled(Conditioned):
 
 def _held(given: Given) -> dict[int, float]:
     if min(rest for _, rest in given.values()) < 1e-14:
-        raise ValueError("What is given is within 1e-14 of the top of its law, which is too far.")
+        raise ValueError(
+            "A given value is within 1e-14 of the top of its law: too far for this copula."
+        )
     return {j: p for j, (p, _) in given.items()}
 
 

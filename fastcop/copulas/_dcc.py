@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastcop._core import kernels, special
-from fastcop._core.errors import as_between, as_count
+from fastcop._core.errors import as_between, as_count, quietly
 from fastcop._core.results import FrozenDict
 from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing
@@ -67,6 +67,12 @@ class DCC(Dynamic):
         if now.shape != matrix.shape:
             raise ValueError(f"state has shape {now.shape}, but target has {matrix.shape}.")
         names = read_table(target, "target").labels.names if np.ndim(target) == 2 else None
+        if (
+            names
+            and state is not None
+            and read_table(state, "state").labels.names not in (None, names)
+        ):
+            raise ValueError("state and target must have the same names, in the same order.")
         self.__dict__.update(target=matrix, a=a, b=b, state=now, dim=len(matrix), names=names)
         self.__dict__["nu"] = as_between("nu", nu, _LEAST_NU, math.inf)
 
@@ -82,7 +88,7 @@ class DCC(Dynamic):
             Points of the unit cube, such as the ranks of GARCH residuals.
         family : Gaussian or StudentT
         missing : {"raise", "drop"}
-            A day with a value missing is skipped.
+            The estimate uses the complete days.
         """
         if family not in (Gaussian, StudentT):
             raise ValueError(f"family is {family!r}, but it must be copulas.Gaussian or StudentT.")
@@ -95,9 +101,14 @@ class DCC(Dynamic):
             ": half the complete rows, or 500",
         )
         if sample.flaw or np.linalg.eigvalsh(np.corrcoef(special.quantile(sample.u).T))[0] < 1e-8:
-            raise ValueError(
-                f"u has no moving correlations: {sample.flaw or 'its columns are collinear'}."
+            with quietly():
+                still = family.fit(sample)
+            fixed: Any = still.copula
+            problem = (
+                f"{still.problem or 'The columns are collinear.'} The correlations do not move."
             )
+            model = cls(fixed.correlation, 0, 0, max(fixed._nu, _LEAST_NU))
+            return DynamicFit.after(model, table, "ml", problem=problem)
         size = 2 + family._has_nu
         search = _search(sample.u, size)
         starts = np.array([(news, memory, 0.1) for memory, news in _STARTS])[:, :size]
@@ -153,6 +164,22 @@ class DCC(Dynamic):
         recursion = self._recursion
         logpdf = kernels.dynamic.Scores(u, self.nu).filter(*recursion)
         return logpdf, self._moved(self._from_memory(recursion[-1]))
+
+    def _glimpse(self, row: Floats) -> Self:
+        """x x' is replaced by its mean given the scores seen, so a halt freezes nothing."""
+        if np.count_nonzero(seen := row == row) < 2:
+            return self
+        rho, x = (
+            _correlations(self.state),
+            special.quantile(row[seen], self.nu) / math.sqrt(_variance(self.nu)),
+        )
+        slopes = np.linalg.solve(rho[np.ix_(seen, seen)], rho[seen])
+        news = rho + slopes.T @ (np.outer(x, x) - rho[np.ix_(seen, seen)]) @ slopes
+        return self._moved(
+            self.target
+            + self.a * ((news + news.T) / 2 - self.target)
+            + self.b * (self.state - self.target)
+        )
 
     def _path(self, u: Floats) -> Floats:
         path = np.empty((len(u), self.dim * (self.dim + 1) // 2))

@@ -1,7 +1,7 @@
 """What copulas that move with time share."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NoReturn, Self
@@ -76,14 +76,31 @@ class Dynamic(Copula):
     @abstractmethod
     def _expected(self, horizon: int) -> Floats: ...
 
+    def _glimpse(self, row: Floats) -> Self:
+        """After a day with some values missing."""
+        return self
+
+    def _stages(self, u: Floats) -> Iterator[tuple[Self, slice, Floats, Self]]:
+        """Each run of complete days, or other day: the copulas around it, and its log-densities."""
+        gaps = np.flatnonzero(np.isnan(u).any(axis=1))
+        cuts, copula = np.unique([0, *gaps, *(gaps + 1), len(u)]).tolist(), self
+        for rows in map(slice, cuts, cuts[1:]):
+            before, days = copula, u[rows].clip(EDGE, 1 - EDGE)
+            if np.isnan(days[0]).any():
+                logpdf, copula = np.empty(0), copula._glimpse(days[0])
+            else:
+                logpdf, copula = copula._run(days)
+            yield before, rows, logpdf, copula
+
     def _after(self, u: Floats) -> Self:
-        """A day with a value missing leaves the copula as it is."""
-        days = complete_days(u)
-        return self._run(days)[1] if len(days) else self
+        copula = self
+        for stage in self._stages(u):
+            copula = stage[-1]
+        return copula
 
     def _moved(self, state: Any) -> Self:
         moved = type(self).__new__(type(self))
-        moved.__dict__.update(self.__getstate__(), state=state)
+        moved.__setstate__(self.__getstate__() | {"state": state})
         moved.__dict__.pop("current", None)
         return moved
 
@@ -138,7 +155,9 @@ class DynamicFit(CopulaFit):
         start.__dict__["names"] = start.names or days.labels.names
         moved = int(np.count_nonzero((u == EDGE) | (u == 1 - EDGE)))
         sample = Sample(u, np.ones(len(u)), start.names, len(days) - len(u), moved)
-        logpdf, end = start._run(u)
+        loglik, end = 0.0, start
+        for stage in start._stages(days.values):
+            loglik, end = loglik + float(stage[2].sum()), stage[3]
         unknown = partial(np.full, len(start._estimates), np.nan)
         facts = {"problem": None, "at_bounds": (), "std_errors": unknown, **facts}
         return cls.of(
@@ -146,7 +165,7 @@ class DynamicFit(CopulaFit):
             sample,
             method=method,
             cov_type="sandwich",
-            loglik=float(logpdf.sum()),
+            loglik=loglik,
             _before=start,
             _days=replace(days, values=days.values.copy()),
             _clock=Clock().after(days.labels, days.what),
@@ -201,10 +220,10 @@ class DynamicFit(CopulaFit):
     @staticmethod
     def _path(start: Dynamic, u: Floats) -> Floats:
         check_size("The path", len(u) * start.dim**2)
-        days, complete = complete_days(u), ~np.isnan(u).any(axis=1)
-        found = start._path(days) if len(days) else start._expected(1)[:0]
-        path = np.full((len(u), *found.shape[1:]), np.nan)
-        path[complete] = found
+        path = np.full((len(u), *start._expected(1).shape[1:]), np.nan)
+        for before, rows, logpdf, _ in start._stages(u):
+            if len(logpdf):
+                path[rows] = before._path(complete_days(u[rows]))
         return path
 
 

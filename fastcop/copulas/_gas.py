@@ -21,7 +21,7 @@ CORRELATION, ANY, POSITIVE, ABOVE_ONE = range(4)
 _MOST_MEMORY = 7.0  # -ln(1 - beta)
 
 
-class Link(NamedTuple):
+class Scale(NamedTuple):
     """From the state f, which stays between `least` and `most`, to the family's parameter."""
 
     kind: int
@@ -41,11 +41,11 @@ class Link(NamedTuple):
         return min(max(theta, self.least), self.most)
 
 
-_LINKS: dict[Any, Link] = {
-    Gaussian: Link(CORRELATION, -5, 5),
-    Frank: Link(ANY, -400, 400),
-    **dict.fromkeys((Clayton, N13), Link(POSITIVE, -9, 5.5)),
-    **dict.fromkeys((Gumbel, Joe, N14), Link(ABOVE_ONE, -9, 5.5)),
+_SCALES: dict[Any, Scale] = {
+    Gaussian: Scale(CORRELATION, -5, 5),
+    Frank: Scale(ANY, -400, 400),
+    **dict.fromkeys((Clayton, N13), Scale(POSITIVE, -9, 5.5)),
+    **dict.fromkeys((Gumbel, Joe, N14), Scale(ABOVE_ONE, -9, 5.5)),
 }
 
 
@@ -89,16 +89,16 @@ class GAS(Dynamic):
         rotation: int = 0,
         state: float | None = None,
     ) -> None:
-        link = _link_of(family, rotation)
+        scale = _scale_of(family, rotation)
         beta, omega = as_between("beta", beta, 0, 1 - 1e-9), as_between("omega", omega, -1e3, 1e3)
-        mean = min(max(omega / (1 - beta), link.least), link.most)
+        mean = min(max(omega / (1 - beta), scale.least), scale.most)
         self.__dict__.update(
             family=family,
             omega=omega,
             alpha=as_between("alpha", alpha, 0, 1e6),
             beta=beta,
             rotation=int(rotation),
-            state=mean if state is None else as_between("state", state, link.least, link.most),
+            state=mean if state is None else as_between("state", state, scale.least, scale.most),
         )
 
     @classmethod
@@ -121,7 +121,7 @@ class GAS(Dynamic):
         missing : {"raise", "drop"}
             A day with a value missing is skipped.
         """
-        link = _link_of(family, 0 if rotation == "auto" else rotation)
+        scale = _scale_of(family, 0 if rotation == "auto" else rotation)
         table, sample = read_days(u, missing)
         if sample.dim != 2:
             raise ValueError(
@@ -130,13 +130,13 @@ class GAS(Dynamic):
         options: dict[str, Any] = {} if family is Gaussian else {"rotation": rotation}
         with quietly():
             still = family.fit(sample, **options).copula
-        level, kernel = link.state(*still.params.values()), _kernel(family, still.rotation)
+        level, kernel = scale.state(*still.params.values()), _kernel(family, still.rotation)
         # Scores of unit variance put alpha on one scale for every family.
         ends = kernel.filter(
             sample.u, np.array([(f, 0, 0, f) for f in (level - 1e-4, level + 1e-4)])
         )
         unit = 1 / max(float(np.std(np.diff(ends) / 2e-4)), 0.02)
-        lower, upper = np.array([(link.least, link.most), (0, 2), (0, _MOST_MEMORY)]).T
+        lower, upper = np.array([(scale.least, scale.most), (0, 2), (0, _MOST_MEMORY)]).T
         search = Search(partial(_terms, family, still.rotation, sample.u, unit), lower, upper)
         starts = [
             (level, news, memory) for memory in (1, 2.3, 3.5, 5) for news in (0.01, 0.03, 0.08, 0.2)
@@ -164,7 +164,7 @@ class GAS(Dynamic):
     @cached_property
     def current(self) -> Copula:
         rotation = {"rotation": self.rotation} if self.rotation else {}
-        copula: Copula = self.family(float(_LINKS[self.family].parameter(self.state)), **rotation)
+        copula: Copula = self.family(float(_SCALES[self.family].parameter(self.state)), **rotation)
         copula.__dict__["names"] = self.names
         return copula
 
@@ -196,12 +196,12 @@ class GAS(Dynamic):
         return logpdf, self._moved(float(states[-1]))
 
     def _path(self, u: Floats) -> Floats:
-        return np.asarray(_LINKS[self.family].parameter(self._states(u)[1][:-1]))
+        return np.asarray(_SCALES[self.family].parameter(self._states(u)[1][:-1]))
 
     def _expected(self, horizon: int) -> Floats:
-        link, mean = _LINKS[self.family], self.omega / (1 - self.beta)
+        scale, mean = _SCALES[self.family], self.omega / (1 - self.beta)
         states = mean + self.beta ** np.arange(horizon) * (self.state - mean)
-        return np.asarray(link.parameter(states.clip(link.least, link.most)))
+        return np.asarray(scale.parameter(states.clip(scale.least, scale.most)))
 
     def _draw_paths(self, first: Sampler, uniforms: Floats, later: Floats) -> Floats:
         u = np.concatenate([first._draw_inside(uniforms)[None], later])
@@ -209,20 +209,20 @@ class GAS(Dynamic):
         return u
 
 
-def _link_of(family: Any, rotation: Any) -> Link:
-    if family not in list(_LINKS):
-        names = ", ".join(known.__name__ for known in _LINKS)
+def _scale_of(family: Any, rotation: Any) -> Scale:
+    if family not in list(_SCALES):
+        names = ", ".join(known.__name__ for known in _SCALES)
         raise ValueError(f"family is {family!r}, but it must have one parameter: {names}.")
     if rotation not in family._rotations:
         raise ValueError(
             f"rotation is {rotation!r}, but for this family it is in {family._rotations}."
         )
-    return _LINKS[family]
+    return _SCALES[family]
 
 
 def _kernel(family: Any, rotation: int) -> Any:
     return kernels.dynamic.ScoreDriven(
-        kernels.bivariate.formulas(family.__name__), rotation, *_LINKS[family]
+        kernels.bivariate.formulas(family.__name__), rotation, *_SCALES[family]
     )
 
 

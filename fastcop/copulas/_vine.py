@@ -15,7 +15,8 @@ from fastcop.copulas import _measures
 from fastcop.copulas._base import HFUNC1, HFUNC2, HINV1, HINV2, LOGPDF, Copula
 from fastcop.copulas._conditioning import Conditioned, Resampled
 from fastcop.copulas._families import Independence
-from fastcop.copulas._sample import EDGE, check_unit
+from fastcop.copulas._folded import conditional_cdf, conditional_quantile, evaluate, unfolded
+from fastcop.copulas._sample import check_unit
 from fastcop.copulas._spec import Spec
 from fastcop.copulas._vine_structure import (
     Key,
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
     from fastcop.copulas._vine_fit import VineFit
 
+_SWAPPED = {HFUNC1: HFUNC2, HFUNC2: HFUNC1, HINV1: HINV2, HINV2: HINV1}
 _MOST_HELD = 2**22  # values in the conditional CDFs of a block of rows
 
 
@@ -98,6 +100,8 @@ class Vine(Copula):
             if found.keys() == {*numbers}
             else (*found,)
         )
+        if not listed or len(set(known)) < len(known):
+            raise ValueError("A vine needs at least one edge, and names that do not repeat.")
         links = read_links(listed, known, "edges")
         check_vine(links, known, "edges")
         self._set(
@@ -267,12 +271,12 @@ class Vine(Copula):
         return list(ends.items())
 
     def _walk(self, u: Floats, known: dict[Key, Floats]) -> Iterator[tuple[Copula, Floats]]:
-        """Each edge with its points, from a row for each variable. `known` gets the CDFs."""
+        """Each edge with its inputs, from a row for each variable. `known` gets the folded CDFs."""
         known.update(((j, 0), row) for j, row in enumerate(u))
         wanted = self._needed.union(self._ends)
         for link, copula in zip(self._links, self._copulas, strict=True):
             points = np.array([known[key] for key in link.inputs])
-            yield copula, points.T
+            yield copula, points
             for side, key in enumerate(link.outputs):
                 if key in wanted:
                     known[key] = conditional_cdf(copula, points, side)
@@ -281,7 +285,7 @@ class Vine(Copula):
         known: dict[Key, Floats] = {}
         for _ in self._walk(u, known):
             pass
-        return np.array([known[key] for key in self._ends])
+        return unfolded(np.array([known[key] for key in self._ends]))
 
     def _inverse_transform(self, w: Floats, fixed: int = 0) -> Floats:
         """The first `fixed` variables in the order are their own values already."""
@@ -290,23 +294,20 @@ class Vine(Copula):
             value = known[(variable, 0) if k < fixed else self._ends[variable]] = w[variable]
             for link, copula in reversed(column) if k >= fixed else ():
                 side = int(link.second == variable)
-                if not isinstance(copula, Independence):
-                    other = known[link.inputs[1 - side]]
-                    points = np.array([other, value] if side else [value, other])
-                    value = _inside(copula._values(HINV1 if side else HINV2, points.T))
+                value = conditional_quantile(copula, value, known[link.inputs[1 - side]], side)
                 known[link.inputs[side]] = value
             for link, copula in column:
                 for side, key in enumerate(link.outputs):
                     if key in self._needed and key not in known:
                         points = np.array([known[own] for own in link.inputs])
                         known[key] = conditional_cdf(copula, points, side)
-        return np.array([known[j, 0] for j in range(self.dim)])
+        return unfolded(np.array([known[j, 0] for j in range(self.dim)]))
 
     def _row_logpdf(self, u: Floats) -> Floats:
         total = 0 * u.sum(axis=0)  # which keeps NaN
         for copula, points in self._walk(u, {}):
             if not isinstance(copula, Independence):
-                total += copula._values(LOGPDF, points)
+                total += evaluate(copula, LOGPDF, points)
         return np.asarray(total)
 
     def _in_blocks(self, function: Callable[[Floats], Floats], u: Floats) -> Floats:
@@ -350,20 +351,16 @@ class Vine(Copula):
         return self.dim == 2
 
     @cached_property
-    def _kernel(self) -> Callable[[int, Data], Floats | None]:
-        """Two variables are the one edge's, and may be in the other order."""
+    def _kernel(self) -> Callable[[int, Data], None]:
+        return lambda quantity, u: None
+
+    def _values(self, quantity: int, u: Floats) -> Floats:
+        """Two variables are the one edge's, which may have them in the other order."""
         if self.dim > 2:
-            return lambda quantity, u: None
-        evaluate, swapped = (
-            self._copulas[0]._kernel,
-            {HFUNC1: HFUNC2, HFUNC2: HFUNC1, HINV1: HINV2, HINV2: HINV1},
-        )
-        if not self._links[0].first:
-            return evaluate
-        return lambda quantity, u: evaluate(
-            swapped.get(quantity, quantity),
-            u[..., ::-1] if isinstance(u, np.ndarray) and u.ndim else None,
-        )
+            return super()._values(quantity, u)
+        if self._links[0].first:
+            quantity, u = _SWAPPED.get(quantity, quantity), u[:, ::-1]
+        return self._copulas[0]._values(quantity, u)
 
     @property
     def _components(self) -> NoReturn:
@@ -402,15 +399,3 @@ class _Continued(Conditioned):
             np.argsort(vine._order)
         ]
         return vine._in_blocks(lambda block: vine._inverse_transform(block, self.start.dim), w)
-
-
-def conditional_cdf(copula: Copula, points: Floats, side: int) -> Floats:
-    """Of the variable in that row of `points`, given the other."""
-    if isinstance(copula, Independence):
-        return np.asarray(points[side] + 0 * points[1 - side])  # which keeps NaN
-    return _inside(copula._values(HFUNC1 if side else HFUNC2, points.T))
-
-
-def _inside(u: Floats) -> Floats:
-    """A value that has rounded to 1 would otherwise count as 1e-304 from it."""
-    return np.minimum(u, 1 - EDGE, out=u)

@@ -17,10 +17,11 @@ from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing
 from fastcop.copulas._families import Independence
 from fastcop.copulas._fit import CopulaFit
+from fastcop.copulas._folded import conditional_cdf, unfolded
 from fastcop.copulas._race import Race, Winner
 from fastcop.copulas._ranks import tau_matrix
 from fastcop.copulas._sample import EDGE, Sample, check_unit
-from fastcop.copulas._vine import Vine, conditional_cdf
+from fastcop.copulas._vine import Vine
 from fastcop.copulas._vine_structure import (
     Key,
     Link,
@@ -77,7 +78,9 @@ class VineFit(CopulaFit):
                 self.copula._walk(self._u.T, {}), self._edge_fits, strict=True
             ):
                 if fit is None and copula._estimates:
-                    fit = copula.fit(Sample.read(points, None, "drop"), **copula._fit_options)
+                    fit = copula.fit(
+                        Sample.read(unfolded(points).T, None, "drop"), **copula._fit_options
+                    )
                 fits.append(fit)
         return fits
 
@@ -181,7 +184,9 @@ def _read_structure(structure: Any, order: Any, names: Names, trees: int) -> str
         edges = [edge for tree in read_matrix(structure, "structure")[0] for edge in tree]
         links = read_links(edges, tuple(range(len(names))), "structure")
     elif isinstance(structure, Vine):
-        by_name = structure.names is not None and names != tuple(range(len(names)))
+        by_name = structure.names is not None and (
+            names != tuple(range(len(names))) or {*names} == {*structure.names}
+        )
         links = read_links(structure.edges, names, "structure") if by_name else [*structure._links]
         as_count("The structure's dim", structure.dim, len(names), len(names), ", as u's is")
     elif isinstance(structure, list | tuple):
@@ -264,7 +269,7 @@ def fit_edge(race: Race, pair: Floats, names: Names, dim: int) -> tuple[Winner, 
         pair = pair.compress(present, axis=1)
     if (n := pair.shape[1]) < _LEAST_ROWS:
         return Winner(Independence(), 0.0), n
-    sample = Sample(np.maximum(pair, EDGE).T, np.ones(n), names, 0, 0)._with_ties_spread()
+    sample = Sample(np.maximum(unfolded(pair), EDGE).T, np.ones(n), names, 0, 0)._with_ties_spread()
     if sample.flaw and np.isnan(sample.correlation).any():
         return Winner(Independence(), 0.0, sample.problem(True)), n
     # With more columns than rows, AIC would find dependence in half of the noise.
@@ -295,7 +300,7 @@ def _choose_tree(known: dict[Key, Floats], star: bool) -> list[Link]:
 
 def _strengths(rows: list[Floats]) -> Floats:
     """A short series is kept to the edge of a tree, lest the long ones be joined through it."""
-    series = np.array(rows)
+    series = unfolded(np.array(rows))
     strengths = np.nan_to_num(np.abs(tau_matrix(series)))
     if not (present := series == series).all():
         strengths *= (present.astype(float) @ present.T / series.shape[1]) ** 2

@@ -69,8 +69,9 @@ def variables_of(edge: Sequence[Any]) -> list[Hashable]:
 def read_matrix(matrix: Any, what: str) -> tuple[list[list[tuple[int, int, list[int]]]], list[int]]:
     """Vinecopulib's array, of numbers from 1: each tree's edges, and the order of drawing."""
     array = np.asarray(matrix)
-    if array.ndim != 2 or len(array) != array.shape[1] or len(array) < 2 or (array % 1).any():
-        raise ValueError(f"{what} must be a square array of whole numbers, as vinecopulib's is.")
+    square = array.ndim == 2 and 1 < len(array) == array.shape[1] and array.dtype.kind in "iuf"
+    if not (square and np.isin(array, range(len(array) + 1)).all()):
+        raise ValueError(f"{what} must be vinecopulib's square array, of 1 to its size and zeros.")
     rows, dim = (array.astype(np.int64) - 1).tolist(), len(array)
     diagonal = [rows[dim - 1 - e][e] for e in range(dim)]
     if sorted(diagonal) != list(range(dim)):

@@ -11,7 +11,8 @@ from fastcop._core.parallel import Pool
 from fastcop._core.random import Streams
 from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing, Seed
-from fastcop.pairs._result import PairsBacktest, Terms, Window
+from fastcop.pairs._book import Resumption, Terms, Window
+from fastcop.pairs._result import PairsBacktest
 from fastcop.pairs._rules import Rule
 from fastcop.pairs._scan import LEAST_DAYS, MOST_NAMES, Families, Measure, Scanner
 from fastcop.volatility import VolatilityModel
@@ -82,8 +83,8 @@ def backtest(
     table = table.take(time_order(table))
     as_count("The number of columns of prices", table.width, 2, MOST_NAMES)
     table.refuse(
-        (table.values <= 0) | (table.values > 1e100),
-        "a price must be positive and finite. Make a missing one NaN.",
+        (table.values < 1e-100) | (table.values > 1e100),
+        "a price must be positive, from 1e-100 to 1e100. Make a missing one NaN.",
     )
     if formation + 1 >= len(table):
         raise ValueError(
@@ -94,13 +95,26 @@ def backtest(
         raise ValueError(f"trading is {trading:,}, but prices has only {len(table):,} rows.")
     table.count_missing(missing, early_end=True)
     series = table.by_column()
+    starts = range(0, len(table) - formation - 1, trading)
+    clocks = [
+        Clock().after(table.labels.take(slice(start, start + formation + 1)), "prices")
+        for start in starts
+    ]
     tasks = [
-        (scanner, series[:, start : start + formation + trading + 1], table.names, formation)
-        for start in range(0, len(table) - formation - 1, trading)
+        (scanner, series[:, start : start + formation + trading + 1], table.names, formation, clock)
+        for start, clock in zip(starts, clocks, strict=True)
     ]
     windows = pool.run(_prepare, tasks, "Fitting windows")
-    if not any(window.pairs for window in windows):
-        raise ValueError("No window has two assets that share half of its days, and vary on them.")
+    if not any(window.pairs or window.problems for window in windows):
+        raise scanner.nothing_found("Each window has")
+    windows = [
+        window._replace(
+            resumptions=_resumptions(
+                window, series[:, start + formation + trading + 1 :], table.names
+            )
+        )
+        for start, window in zip(starts, windows, strict=True)
+    ]
     if problems := [problem for window in windows for problem in window.problems]:
         warn_unconverged(f"{len(problems):,} chosen pairs were not traded. {problems[0]}")
     return PairsBacktest(
@@ -114,33 +128,37 @@ def backtest(
     )
 
 
-def _prepare(scanner: Scanner, prices: Floats, names: Names, formation: int) -> Window:
+def _prepare(
+    scanner: Scanner, prices: Floats, names: Names, formation: int, clock: Clock
+) -> Window:
     """Everything that does not depend on the rule. `prices` has a row for each name."""
-    returns = _returns(prices)
+    returns = prices[:, 1:] / prices[:, :-1] - 1  # so the bar after a halt has no signal either
     past = np.where(np.isnan(prices[:, formation, None]), np.nan, returns[:, :formation])
-    found = scanner.scan(past, names, Clock(), Pool(progress=False))
+    found = scanner.scan(past, names, clock, Pool(progress=False))
     pairs = tuple(pair for pair in found if pair.fit.converged)
     legs = np.array([[names.index(p.first), names.index(p.second)] for p in pairs], int).reshape(
         -1, 2
     )
-    own = returns[legs].swapaxes(1, 2)
-    h = np.full(own.shape, np.nan)
-    for pair, moves, out in zip(pairs, own, h, strict=True):
-        out[:formation][~np.isnan(moves[:formation]).any(axis=1)] = pair._conditional(pair.fit._u)
-        out[formation:] = pair._probabilities(pair._margins, moves[formation:])[0]
+    moves = returns[legs].swapaxes(1, 2)
+    h = np.empty(moves.shape)
+    for pair, later, out in zip(pairs, moves[:, formation:], h, strict=True):
+        out[:formation] = pair._past_probabilities()
+        out[formation:] = pair._probabilities(pair._margins, later)[0]
     return Window(
         pairs,
         h[:, formation:],
         prices[legs, formation + 1 :].swapaxes(1, 2),
         h[:, :formation],
-        own[:, :formation],
+        moves[:, :formation],
         tuple(pair.fit.problem for pair in found if pair.fit.problem),
     )
 
 
-def _returns(prices: Floats) -> Floats:
-    """After a halt, the return is from the last price before it."""
-    latest = np.maximum.accumulate(
-        np.where(prices == prices, np.arange(prices.shape[1]), 0), axis=1
-    )
-    return np.asarray(prices[:, 1:] / np.take_along_axis(prices, latest[:, :-1], axis=1) - 1)
+def _resumptions(window: Window, later: Floats, names: Names) -> tuple[Resumption, ...]:
+    found = []
+    for place, leg in np.argwhere(np.isnan(window.prices[:, -1])).tolist():
+        pair = window.pairs[place]
+        prices = later[names.index(pair.second if leg else pair.first)]
+        for delay in np.flatnonzero(prices == prices)[:1].tolist():
+            found.append(Resumption(place, leg, delay, float(prices[delay])))
+    return tuple(found)

@@ -6,36 +6,54 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastcop._core.history import Clock, in_time_order, refuse_prices
+from fastcop._core.history import Clock, in_time_order
 from fastcop._core.labels import Names, match_names
 from fastcop._core.table import Table, read_rows
 from fastcop._core.types import Data, Floats, Missing
-from fastcop._stats.pareto_tails import ParetoTails
+from fastcop._stats.pareto_tails import ParetoTail, ParetoTails
 from fastcop.copulas import CopulaFit
 from fastcop.copulas._base import HFUNC1, HFUNC2
 from fastcop.pairs._rules import EVENTS, FLAT, Rule, read_rule
 from fastcop.volatility._batch import Filters
 
 _TAIL = 0.1
-_EDGE = 1e-12  # a Pareto tail may end, and a return may then lie beyond it
+_EDGE = 1e-15
+_ABSURD = 20  # times the largest return fitted
 
 
 class Margin(NamedTuple):
     """A leg's law: of its returns or, if it has a volatility filter, of their residuals."""
 
     law: ParetoTails
+    values: Floats  # those that it was fitted to
     filters: Filters | None
 
     @classmethod
     def of(cls, values: Floats, filters: Filters | None) -> "Margin":
-        return cls(ParetoTails.of(values, _TAIL), filters)
+        law = ParetoTails.of(values, _TAIL)
+        law = replace(law, lower=_unbounded(law.lower), upper=_unbounded(law.upper))
+        return cls(law, values.copy(), filters)
+
+    def chances(self, values: Floats) -> Floats:
+        """A value that ties with several gets their middle rank, as it did in the copula's fit."""
+        known = self.law._sorted
+        below, upto = known.searchsorted(values), known.searchsorted(values, "right")
+        middle = (below + upto + 1) / (2 * len(known) + 2)
+        return np.where(upto - below > 1, middle, self.law.cdf(values))
 
     def advance(self, returns: Floats) -> tuple[Floats, "Margin"]:
         """Each return's probability, and the margin after them."""
         if self.filters is None:
-            return self.law.cdf(returns), self
+            return self.chances(returns), self
         filters, _, shocks = self.filters.advance(np.ascontiguousarray(returns)[None])
-        return self.law.cdf(shocks[0]), self._replace(filters=filters)
+        return self.chances(shocks[0]), self._replace(filters=filters)
+
+
+def _unbounded(tail: ParetoTail) -> ParetoTail:
+    """A tail that ends would call a later return impossible. The exponential has the same mean."""
+    return (
+        tail if tail.shape > 0 else replace(tail, shape=1e-9, scale=tail.scale / (1 - tail.shape))
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,6 +79,7 @@ class Pair:
     fit: CopulaFit
     _margins: tuple[Margin, Margin]
     _clock: Clock
+    _largest: float = 0.0  # return, of either leg
 
     def trader(self, rule: Rule | str = "mispricing_index") -> "Trader":
         """A flat position, ready for the bar after those that the pair was fitted to."""
@@ -76,9 +95,12 @@ class Pair:
     ) -> tuple[Floats, tuple[Margin, Margin]]:
         """By bar and leg: the chance of a lower return, given the other leg's."""
         (u, first), (v, second) = (
-            m.advance(own) for m, own in zip(margins, returns.T, strict=True)
+            margin.advance(leg) for margin, leg in zip(margins, returns.T, strict=True)
         )
         return self._conditional(np.array([u, v]).T), (first, second)
+
+    def _past_probabilities(self) -> Floats:
+        return self._conditional(np.array([m.chances(m.values) for m in self._margins]).T)
 
     def _conditional(self, u: Floats) -> Floats:
         inside = u.clip(_EDGE, 1 - _EDGE)
@@ -120,15 +142,22 @@ class Trader:
         """The date of the last bar seen, or None if it had no date."""
         return self._clock.as_of
 
-    def update(self, returns: Data, *, missing: Missing = "raise") -> "Trader":
+    def update(
+        self, returns: Data, *, missing: Missing = "raise", check_units: bool = True
+    ) -> "Trader":
         """Take in a bar's returns of the two legs, or several bars'.
 
-        Named rows may hold other assets too. With `missing="drop"`, a bar with a NaN has no signal.
+        Rows may hold the other assets of the scan too. With `missing="drop"`, a bar with a NaN has
+        no signal. `check_units` refuses a return above 1 and 20 times any that was fitted.
         """
         table = in_time_order(
             _legs(read_rows(returns, "returns", 2), (self.pair.first, self.pair.second))
         )
-        refuse_prices(table)
+        if check_units:
+            table.refuse(
+                np.abs(table.values) > max(_ABSURD * self.pair._largest, 1),
+                "that looks like a price or a percentage. If it is true, pass check_units=False.",
+            )
         table.count_missing(missing, late_start=False)
         if not len(table):
             return self
@@ -150,7 +179,7 @@ class Trader:
 
 
 def _legs(table: Table, names: Names) -> Table:
-    if table.labels.names is None:
+    if table.labels.names is None and (table.width == 2 or not {*names} <= {*table.names}):
         return table.aligned(None, 2)
     match_names(table.what, [name for name in table.names if name in names], names)
     values = table.values[:, [table.names.index(name) for name in names]]

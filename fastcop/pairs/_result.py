@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fastcop._core import kernels
 from fastcop._core.dates import show_date
-from fastcop._core.errors import as_between, as_count
+from fastcop._core.errors import as_count
 from fastcop._core.labels import Labels
 from fastcop._core.random import Streams
 from fastcop._core.results import Summary, show_number, show_table
 from fastcop._core.types import Data, Floats
 from fastcop._stats.covariance import long_run, usual_lags
-from fastcop.pairs._pair import Pair
-from fastcop.pairs._rules import EVENTS, Rule, read_rule
+from fastcop.pairs._book import Book, Terms, Window
+from fastcop.pairs._rules import EVENTS, Rule
 from fastcop.pairs._scan import Scan
 
 if TYPE_CHECKING:
@@ -35,8 +34,9 @@ class Trade(NamedTuple):
         1 is long `first` and short `second`.
     opened, closed
         Dates, or rows of the prices. `closed` is None if the data end first.
-    reason : {"close", "stop", "end", "delisted", "open"}
-        The rule's two; the window's end, with both legs priced or not; or it is still open.
+    reason : {"close", "stop", "end", "halted", "delisted", "open"}
+        The rule's two; the window's end; a leg without a price then, which later had one or never
+        did; or it is still open.
     """
 
     first: Hashable
@@ -59,60 +59,6 @@ class Null(NamedTuple):
     sharpe: float
     deviation: float
     pvalue: float
-
-
-class Window(NamedTuple):
-    """Arrays are by pair, bar and leg. The past is the formation window."""
-
-    pairs: tuple[Pair, ...]
-    probabilities: Floats
-    prices: Floats
-    past_probabilities: Floats
-    past_returns: Floats
-    problems: tuple[str, ...]
-
-
-class Book(NamedTuple):
-    """By pair and bar."""
-
-    held: Any
-    profit: Floats
-    traded: Floats
-    events: Any
-
-
-class Terms(NamedTuple):
-    rule: Rule
-    cost_bps: float
-    lag: int
-    periods: float
-    trading: int
-
-    @classmethod
-    def of(cls, rule: Any, cost_bps: Any, lag: Any, periods: Any, trading: int) -> "Terms":
-        as_count("lag", lag, 1, why=": nobody can trade at the close that gives the signal")
-        lag = as_count("lag", lag, 1, trading - 2, ", to leave a bar of the trading window")
-        cost_bps, periods = (
-            as_between("cost_bps", cost_bps, 0, 1e4),
-            as_between("periods", periods, 1, 1e9),
-        )
-        return cls(read_rule(rule), cost_bps, lag, periods, trading)
-
-    def book(self, probabilities: Floats, prices: Floats) -> Book:
-        """A window that the data cut short is left open, so that more data change nothing."""
-        wanted, events, _ = self.rule._follow(probabilities)
-        held, profit, traded = kernels.pairs.trade(
-            wanted, prices, self.lag, prices.shape[1] == self.trading
-        )
-        return Book(held, profit, traded, events)
-
-    def net(self, book: Book) -> Floats:
-        return book.profit - self.cost_bps / 1e4 * book.traded
-
-    def sharpe(self, returns: Floats) -> Any:
-        """Along the last axis. It is NaN without a trade."""
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return math.sqrt(self.periods) * returns.mean(axis=-1) / returns.std(axis=-1)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -257,6 +203,8 @@ class PairsBacktest:
         from fastcop.pairs._plots import plot_pair
 
         window = as_count("window", window, 0, len(self._windows) - 1)
+        if not self._windows[window].pairs:
+            raise ValueError(f"Window {window} has no pairs.")
         return plot_pair(
             self, window, as_count("place", place, 0, len(self._windows[window].pairs) - 1), ax
         )
@@ -273,11 +221,20 @@ class PairsBacktest:
 
     @cached_property
     def _net(self) -> Floats:
-        return self._total([self._terms.net(book) for book in self._books])
+        return self._total([self._terms.net(book) for book in self._books]) + self._settled
 
     @property
     def _gross(self) -> Floats:
-        return self._total([book.profit for book in self._books])
+        return self._total([book.profit for book in self._books]) + self._settled
+
+    @property
+    def _settled(self) -> Floats:
+        """The profits that came after their windows, on the bars when they came."""
+        profits = np.zeros(sum(window.prices.shape[1] for window in self._windows))
+        for number, (window, book) in enumerate(zip(self._windows, self._books, strict=True), 1):
+            for _, delay, profit in window.settlements(book.held):
+                profits[number * self.trading + delay] += profit / self.top
+        return profits
 
     @cached_property
     def _null_returns(self) -> Floats:
@@ -301,30 +258,32 @@ class PairsBacktest:
         return self.formation + 1 + bar if self.dates is None else self._labels.date(bar)
 
     def _trades(self, number: int) -> Iterator[Trade]:
-        window, start, terms = self._windows[number], number * self.trading, self._terms
-        for pair, prices, held, profit, traded, events in zip(
-            window.pairs, window.prices, *self._books[number], strict=True
-        ):
+        window, book, terms = self._windows[number], self._books[number], self._terms
+        start, settlements = number * self.trading, window.settlements(book.held)
+        each = enumerate(zip(window.pairs, window.prices, *book, strict=True))
+        for place, (pair, prices, held, profit, traded, events) in each:
             changes = np.flatnonzero(np.diff(held, prepend=0, append=0)).tolist()
             for opened, closed in zip(changes[::2], changes[1::2], strict=True):
-                signalled = events[opened - terms.lag + 1 : closed - terms.lag + 1]
-                reason = next((EVENTS[event] for event in signalled if event > 1), None) or "end"
+                gross = float(profit[opened : closed + 1].sum())
+                cost = terms.cost_bps / 1e4 * float(traded[opened : closed + 1].sum())
+                signals = [EVENTS[e] for e in events[opened - terms.lag : closed - terms.lag + 1]]
+                reason, last = next((e for e in signals if e in ("close", "stop")), "end"), closed
                 if closed == len(held):
                     reason = "open"
                 elif np.isnan(prices[closed]).any():
                     reason = "delisted"
-                gross = float(profit[opened : closed + 1].sum())
-                cost = terms.cost_bps / 1e4 * float(traded[opened : closed + 1].sum())
+                    for _, delay, late in (own for own in settlements if own[0] == place):
+                        reason, last, gross = "halted", max(last, len(held) + delay), gross + late
                 days = (
                     self._when(start + opened),
-                    None if reason == "open" else self._when(start + closed),
+                    None if reason == "open" else self._when(start + last),
                 )
                 yield Trade(
                     pair.first,
                     pair.second,
                     int(held[opened]),
                     *days,
-                    reason,
+                    str(reason),
                     gross,
                     cost,
                     gross - cost,

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastcop._core.errors import as_count, check_choice, quietly, warn_unconverged
 from fastcop._core.history import Clock, in_time_order, refuse_prices
@@ -26,12 +27,17 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 LEAST_DAYS, MOST_NAMES = 30, 20_000
+_STALE_DAYS = 10
 Measure = Literal["tau", "rho", "distance"]
 Families = Iterable[type[Copula] | Spec] | None
 
 
 class Scan(tuple[Pair, ...]):
     """Pairs, best first. It shows as a table."""
+
+    def __getitem__(self, key: Any) -> Any:
+        found = super().__getitem__(key)
+        return Scan(found) if isinstance(key, slice) else found
 
     def __repr__(self) -> str:
         rows = [
@@ -57,7 +63,7 @@ class Scanner:
         if not isinstance(margins, VolatilityModel):
             check_choice("margins", margins, ("empirical",), also="a model such as GARCH(dist='t')")
         model = margins if isinstance(margins, VolatilityModel) else None
-        return cls(as_count("top", top, 1), by, Race.of(families, criterion), model)
+        return cls(as_count("top", top, 1, MOST_NAMES**2), by, Race.of(families, criterion), model)
 
     def scan(self, returns: Floats, names: Names, clock: Clock, pool: Pool) -> list[Pair]:
         """`returns` has a row for each name."""
@@ -74,9 +80,24 @@ class Scanner:
         fits = [fit for part in pool.run(_fit_pairs, tasks, "Fitting pairs") for fit in part]
         margins = {j: Margin.of(values[j], filters and filters.pick(j)) for j in {*first, *second}}
         return [
-            Pair(names[i], names[j], tau, score, fit, (margins[i], margins[j]), clock)
+            Pair(
+                names[i],
+                names[j],
+                tau,
+                score,
+                fit,
+                (margins[i], margins[j]),
+                clock,
+                float(np.nanmax(np.abs(returns[[i, j]]))),
+            )
             for i, j, score, (tau, fit) in zip(first, second, scores, fits, strict=True)
         ]
+
+    def nothing_found(self, where: str) -> ValueError:
+        margins = ", and whose margins could be fitted" * (self.margins is not None)
+        return ValueError(
+            f"{where} no two assets that share half of its days and vary on most{margins}."
+        )
 
     def _filtered(self, returns: Floats) -> tuple[Floats, Filters | None]:
         """A name whose volatility model cannot be fitted is left out."""
@@ -92,7 +113,7 @@ class Scanner:
         least = max(LEAST_DAYS, values.shape[1] / 2)
         present = values == values
         varies = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
-        usable = np.flatnonzero((present.sum(axis=1) >= least) & varies)
+        usable = np.flatnonzero((present.sum(axis=1) >= least) & varies & ~_stale(returns))
         if len(usable) < 2:
             return [], [], []
         if self.by == "distance":
@@ -159,10 +180,7 @@ def scan(
         table.by_column(), table.names, Clock().after(table.labels, "returns"), pool
     )
     if not pairs:
-        raise ValueError(
-            "returns has no two columns that share half of its days, and vary on them"
-            + (", and whose margins could be fitted." if scanner.margins else ".")
-        )
+        raise scanner.nothing_found("returns has")
     if problems := [pair.fit.problem for pair in pairs if pair.fit.problem]:
         warn_unconverged(
             f"{len(problems):,} of {len(pairs):,} fits did not converge. {problems[0]}"
@@ -180,6 +198,13 @@ def _fit_pairs(race: Race, values: Floats, names: list[Names]) -> list[tuple[flo
         with quietly():
             fits.append((float(tau_matrix(u)[0, 1]), race.run(sample).as_fit(sample)))
     return fits
+
+
+def _stale(returns: Floats) -> NDArray[np.bool_]:
+    """Prices that were filled forward, or seldom trade. Shared zeros would pass for dependence."""
+    zeros = returns == 0
+    mostly = 2 * zeros.sum(axis=1) > (returns == returns).sum(axis=1)
+    return np.asarray(mostly | zeros[:, -_STALE_DAYS:].all(axis=1))
 
 
 def _distances(returns: Floats) -> Floats:

@@ -15,10 +15,9 @@ from fastcop._core.types import Data, Floats, Missing
 from fastcop._stats.influence import spread
 from fastcop._stats.pareto_tails import ParetoTails
 from fastcop.copulas import Copula, Spec, Vine
-from fastcop.copulas._base import HINV2
+from fastcop.copulas._folded import conditional_cdf, conditional_quantile, unfolded
 from fastcop.copulas._race import Race, Winner
 from fastcop.copulas._ranks import distinct_ranks
-from fastcop.copulas._vine import conditional_cdf
 from fastcop.copulas._vine_fit import fit_edge
 from fastcop.regression._copula import check_continuous
 from fastcop.regression._sample import Inputs, Sample
@@ -126,8 +125,8 @@ class DVineFit:
         p = np.tile(levels, u.shape[1])
         for k, copula in reversed(list(enumerate(self._with_response, 1))):
             given = np.repeat(known[k, (1 << k) - 2], len(levels))
-            p = copula._values(HINV2, np.array([p, given]).T).clip(1e-15, 1 - 1e-15)
-        return self._response._quantile(p).reshape(u.shape[1], len(levels))
+            p = conditional_quantile(copula, p, given, 0) + 0 * given  # which keeps NaN
+        return self._response._quantile(unfolded(p).clip(1e-16)).reshape(u.shape[1], len(levels))
 
 
 def dvine(

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core.errors import as_count, warn_unconverged
+from fastcop._core.labels import Names
 from fastcop._core.parallel import Pool, chunks
 from fastcop._core.random import Streams
 from fastcop._core.table import read_table
@@ -18,10 +19,9 @@ from fastcop.copulas import CopulaFit
 from fastcop.risk._backtest_result import Backtest, DailyTails
 from fastcop.risk._inputs import (
     LEAST_DAYS,
-    check_overlap,
     check_returns,
     daily_weights,
-    listed_assets,
+    modelled_assets,
 )
 from fastcop.risk._margins import Models, estimate_margins, for_each_asset
 from fastcop.risk._market import Market
@@ -39,6 +39,7 @@ class _Plan(NamedTuple):
 
     model: CopulaGARCH
     margins: Models
+    names: Names | None
     window: int
     refit_every: int
     levels: tuple[float, ...]
@@ -113,12 +114,18 @@ def backtest(
     levels = read_levels(levels, draws)
     held = daily_weights(weights, given, window)
     dropped = table.count_missing(missing)
-    last_rows, owned = range(window - 1, len(table) - 1, refit_every), held != 0
-    listed = listed_assets(table, window, last_rows)
-    listed |= np.logical_or.reduceat(owned, range(0, len(held), refit_every))
-    check_overlap(table, window, last_rows, listed)
+    modelled = modelled_assets(table, window, refit_every, held)
     margins = for_each_asset(model.margins, table.names)
-    plan = _Plan(model, margins, window, refit_every, levels, int(draws), Streams.spawned_from(rng))
+    plan = _Plan(
+        model,
+        margins,
+        table.labels.names,
+        window,
+        refit_every,
+        levels,
+        int(draws),
+        Streams.spawned_from(rng),
+    )
     series, days, pool = table.by_column(), len(held), Pool(workers, executor, progress)
 
     refit_days = range(0, days, refit_every)
@@ -139,7 +146,7 @@ def backtest(
                 part,
                 series[:, plan.rows(part)],
                 theta[plan.refits(part)],
-                listed[plan.refits(part)],
+                modelled[part.start : part.stop],
                 held[part.start : part.stop],
             )
             for part in parts
@@ -163,7 +170,7 @@ def backtest(
         _tails={
             level: DailyTails.join([part[i] for part in tails]) for i, level in enumerate(levels)
         },
-        _margin_failed=(failed[refits] | np.concatenate(stand_ins)) & listed[refits],
+        _margin_failed=(failed[refits] | np.concatenate(stand_ins)) & modelled,
         _copula_failed=np.concatenate(copula_failed),
         _streams=plan.streams,
     )
@@ -188,31 +195,31 @@ def _forecast(
     days: range,
     series: Floats,
     theta: Floats,
-    listed: NDArray[np.bool_],
+    modelled: NDArray[np.bool_],
     weights: Floats,
 ) -> tuple[list[DailyTails], list[NDArray[np.bool_]], list[bool]]:
     """Each level's forecasts on these days; each day's stand-ins; whether its copula failed."""
 
-    def calibrate(refit: int, stop: int) -> tuple[Market, CopulaFit | None]:
+    def calibrate(
+        refit: int, stop: int, known: NDArray[np.bool_]
+    ) -> tuple[Market, CopulaFit | None]:
         window, own = series[:, stop - plan.window : stop], theta[refit]
-        if not (
-            known := listed[refit, :, None]
-        ).all():  # the others are not held, and stand as cash
-            window, own = np.where(known, window, 0), np.where(known, own, np.nan)
-        return plan.model._calibrate(plan.margins, own, window, None)
+        if not known.all():  # the others are not held, and stand as cash
+            window, own = np.where(known[:, None], window, 0), np.where(known[:, None], own, np.nan)
+        return plan.model._calibrate(plan.margins, own, window, plan.names)
 
     first_row, tails, stand_ins, copula_failed = plan.rows(days).start, [], [], []
-    for day, held in zip(days, weights, strict=True):
+    for k, (day, held, known) in enumerate(zip(days, weights, modelled, strict=True)):
         refit, age = divmod(day - first_row, plan.refit_every)
         stop = day - first_row + plan.window
-        if age == 0 or day == days[0]:
+        if age == 0 or k == 0 or (known != modelled[k - 1]).any():
             seen = stop - age
-            market, copula_fit = calibrate(refit, seen)
+            market, copula_fit = calibrate(refit, seen, known)
         if seen < stop:
             market = market.advance(series[:, seen:stop])
             seen = stop
             if market.margins.diverged() is not None:
-                market, copula_fit = calibrate(refit, stop)
+                market, copula_fit = calibrate(refit, stop, known)
         rng = plan.streams.at(day)
         tails.append(market.tails(np.ascontiguousarray(held), plan.levels, plan.draws, rng))
         stand_ins.append(market.margins.stand_ins)

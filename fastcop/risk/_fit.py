@@ -138,8 +138,8 @@ class CopulaGARCHFit(Fit):
     ) -> Floats:
         """Scenarios of each day's simple returns, of shape (draws, horizon, assets).
 
-        With the same options they are those that `forecast` uses. The first day's are Sobol points,
-        which are spread more evenly than independent draws.
+        With the same options and `rng` they are those that `forecast` uses. The first day's are
+        Sobol points, which are spread more evenly than independent draws.
         """
         generator = as_generator(rng)
         simulation = self._simulation(
@@ -186,6 +186,7 @@ class CopulaGARCHFit(Fit):
         return replace(
             self,
             margins=VolatilityFits(margins, self.margins.names),
+            copula_fit=self.copula_fit and replace(self.copula_fit, copula=market.copula),
             _market=market,
             _clock=clock,
         )

@@ -41,11 +41,18 @@ def check_returns(table: Table, logarithmic: bool) -> Table:
     return table
 
 
-def listed_assets(table: Table, window: int, last_rows: range) -> NDArray[np.bool_]:
-    """For each window that ends on one of these rows: the assets with days enough for a model."""
-    counts = np.pad(np.cumsum(table.values == table.values, axis=0), ((1, 0), (0, 0)))
-    stops = np.asarray(last_rows) + 1
-    return np.asarray(counts[stops] - counts[stops - window] >= LEAST_DAYS)
+def modelled_assets(table: Table, window: int, refit_every: int, held: Floats) -> NDArray[np.bool_]:
+    """By day: those with no gap in the last refit's window, and those held since that refit.
+
+    Any other would only cost the rest some of their days.
+    """
+    gaps = np.pad(np.cumsum(np.isnan(table.values), axis=0), ((1, 0), (0, 0)))
+    refits = np.arange(len(held)) // refit_every * refit_every
+    owned = np.pad(np.cumsum(held != 0, axis=0), ((1, 0), (0, 0)))
+    modelled = (gaps[refits + window] == gaps[refits]) | (owned[1:] > owned[refits])
+    needed = np.logical_or.reduceat(modelled, range(0, len(held), refit_every))
+    check_overlap(table, window, range(window - 1, len(table) - 1, refit_every), needed)
+    return np.asarray(modelled)
 
 
 def check_overlap(table: Table, window: int, last_rows: range, needed: NDArray[np.bool_]) -> None:

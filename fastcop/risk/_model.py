@@ -179,6 +179,7 @@ class CopulaGARCH:
             )
             if (
                 issubclass(family, Elliptical)
+                and not self._spec.options
                 and len(shocks) > 2
                 and dropped > _FEW * shocks.shape[1]
             ):

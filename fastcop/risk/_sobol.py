@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from fastcop._core import kernels
 from fastcop._core.types import Floats
+from fastcop.copulas._conditioning import GROUPS
 
-REPLICATES = 16
+REPLICATES = GROUPS
 _BLOCK = 1024  # points: blocks bound the memory, whatever the number of draws
 
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from fastcop import copulas
+from fastcop import ConvergenceWarning, copulas
 from fastcop.copulas import DCC, GAS, Clayton, Frank, Gaussian, Gumbel, StudentT, pobs
 
 TARGET = np.array([[1, 0.5, 0.2], [0.5, 1, -0.3], [0.2, -0.3, 1]])
@@ -125,13 +125,28 @@ def test_updates_dates_names_and_halts(model):
         whole.update(u.iloc[-1])
 
 
+def test_one_halted_series_does_not_freeze_the_others():
+    model, u = MODELS[0], MODELS[0].simulate(300, rng=0)
+    u[100:, 2] = np.nan
+    alone = DCC(TARGET[:2, :2], model.a, model.b).filter(u[:, :2]).copula
+    halted = model.filter(u, missing="drop").copula
+    assert_allclose(halted.state[:2, :2], alone.state)
+    assert np.linalg.eigvalsh(halted.state)[0] > 0.05
+    assert not halted.state.flags.writeable
+
+
+def test_a_repeated_column_is_flagged_and_finite():
+    with pytest.warns(ConvergenceWarning, match="perfectly dependent"):
+        fit = DCC.fit(pobs(MODELS[1].simulate(200, rng=0))[:, [0, 1, 0]])
+    assert np.isfinite(fit.copula.simulate(5, rng=0)).all()
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda u: DCC(0.5, 0.5, 0.5), "must be below 1"),
         (lambda u: DCC([[1, 2], [2, 1]], 0.1, 0.1), "positive definite"),
         (lambda u: DCC.fit(u, Gumbel), "Gaussian or StudentT"),
-        (lambda u: DCC.fit(u[:, [0, 1, 0]]), "perfectly dependent"),
         (lambda u: DCC.fit(u[:20]), "at least 50"),
         (lambda u: GAS.fit(u, copulas.BB1), "one parameter"),
         (lambda u: GAS.fit(np.c_[u, u]), "GAS joins two"),

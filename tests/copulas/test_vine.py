@@ -13,6 +13,7 @@ from scipy import special, stats
 
 from fastcop import ConvergenceWarning, copulas, diagnostics
 from fastcop.copulas import Clayton, Frank, Gaussian, Gumbel, Independence, Spec, Vine, pobs
+from fastcop.copulas._folded import conditional_cdf, conditional_quantile
 
 PAIRS = {
     "indep": Independence(),
@@ -120,8 +121,37 @@ def test_the_variable_left_free_follows_the_density(copula):
     )
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_given_values_that_conflict_keep_their_digits_in_either_tail(side):
+    edges = [(0, 1, (), Gaussian(0.9)), (0, 2, (), Gaussian(0.5)), (1, 2, (0,), Gaussian(0.4))]
+    partial = 0.45 + 0.4 * np.sqrt(0.19 * 0.75)
+    joint = Gaussian([[1, 0.9, 0.5], [0.9, 1, partial], [0.5, partial, 1]])
+    held = dict(enumerate(special.ndtr([-4 * side, 4 * side])))
+    ours, exact = (special.ndtri(c.sample(20_000, given=held, rng=0)) for c in (Vine(edges), joint))
+    assert ours[:, 2].mean() == pytest.approx(exact[:, 2].mean(), abs=0.03)
+    u = special.ndtr(exact[:50])
+    assert_allclose(Vine(edges).logpdf(u), joint.logpdf(u), rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_folded_values_are_the_survival_copulas(name):
+    pair, small = PAIRS[name], np.array([[1e-30, 1e-9, 0.3, 1e-20], [1e-28, 1e-12, 1e-25, 1e-4]])
+    survival = (
+        type(pair)(**pair.params, rotation=(pair.rotation + 180) % 360)
+        if hasattr(pair, "theta")
+        else pair
+    )
+    for side, (hfunc, hinv) in enumerate(
+        [(survival.hfunc2, survival.hinv2), (survival.hfunc1, survival.hinv1)]
+    ):
+        cdf = conditional_cdf(pair, -small, side)
+        quantile = conditional_quantile(pair, -small[side], -small[1 - side], side)
+        for folded, expected in [(cdf, hfunc(small.T)), (quantile, hinv(small.T))]:
+            assert_allclose(np.where(folded < 0, -folded, 1 - folded), expected, rtol=1e-8)
+
+
 def test_hopeless_resampling_is_refused():
-    spiky = copulas.Empirical(Gaussian(RHO).sample(2000, rng=0), "kernel", bandwidth=0.05)
+    spiky = copulas.Empirical(Gaussian(RHO).sample(100, rng=0), "checkerboard")
     with pytest.raises(ValueError, match=r"effective sample size|impossible"):
         spiky.sample(10, given={0: 0.5})
 

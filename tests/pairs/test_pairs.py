@@ -170,6 +170,47 @@ def test_listings_delistings_and_halts(prices):
     assert not result.positions[126:, 3:].any()
 
 
+def test_zero_returns_do_not_tilt_the_signals():
+    prices = random_walks(5000, 2, 0)
+    prices[:, 0] = np.exp(np.round(np.log(prices[:, 0]) * 100) / 100)  # a third are then zeros
+    sides = [trade.side for trade in pairs.backtest(prices, top=1, families=QUICK).trades]
+    assert abs(np.mean(sides)) < 0.15
+
+
+def test_prices_filled_forward_are_not_chosen():
+    prices = random_walks(900, 5, 0)
+    prices[300:, :2] = prices[299, :2]
+    assert all(pair.first > 1 for scan in pairs.backtest(prices).selections[1:] for pair in scan)
+
+
+def test_a_halt_over_a_windows_end_is_settled_when_it_lifts():
+    prices = random_walks(700, 2, 1)
+    result = pairs.backtest(prices, top=1)
+    trade = next(trade for trade in result.trades if trade.reason == "end" and trade.closed < 650)
+    prices[trade.closed : trade.closed + 3, 0] = np.nan
+    prices[trade.closed + 3 :, 0] *= 0.4
+    halted = pairs.backtest(prices, top=1, missing="drop")
+    (late,) = (trade for trade in halted.trades if trade.reason == "halted")
+    first, second = prices[[late.closed, trade.closed], [0, 1]] / prices[trade.opened]
+    assert (late.closed, late.gross) == (
+        trade.closed + 3,
+        pytest.approx(trade.side * (first - second)),
+    )
+    assert sum(trade.profit for trade in halted.trades) == pytest.approx(halted.returns.sum())
+    assert_array_equal(halted.returns[: trade.closed - 253], result.returns[: trade.closed - 253])
+
+
+def test_a_trader_takes_whole_rows_of_an_array_and_knows_its_windows_dates(prices, returns):
+    pair = pairs.scan(returns.to_numpy(), 1)[0]
+    row = returns.to_numpy()[-1]
+    assert (
+        pair.trader().update(row).signals
+        == pair.trader().update(row[[pair.first, pair.second]]).signals
+    )
+    with pytest.raises(ValueError, match="already seen"):
+        pairs.backtest(prices).selections[0][0].trader().update(returns.iloc[-1])
+
+
 def test_any_kind_of_frame_and_the_plots(prices):
     result = pairs.backtest(prices)
     newest_first = pl.DataFrame({"day": prices.index.to_numpy(), **dict(prices.items())}).reverse()
@@ -191,6 +232,7 @@ def test_any_kind_of_frame_and_the_plots(prices):
         (lambda p: pairs.backtest(p, rule="bands"), "rule is 'bands'"),
         (lambda p: pairs.backtest(p * 0 + 1), "vary"),
         (lambda p: pairs.backtest(p["BAC"]), "at least 2"),
+        (lambda p: pairs.scan(p.pct_change())[0].trader().update(p.to_numpy()[0, :2]), "a price"),
         (lambda p: pairs.scan(p), "looks like prices"),
         (lambda p: pairs.scan(p.pct_change(), margins=GARCH), "a model such as"),
         (lambda p: pairs.scan(p.pct_change())[0].trader().update({"x": 0, "y": 0}), "no value for"),

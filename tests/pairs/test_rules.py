@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastcop._core.labels import Labels
 from fastcop._core.random import Streams
 from fastcop.pairs import MispricingIndex, Pair, PairsBacktest, Threshold
-from fastcop.pairs._result import Terms, Window
+from fastcop.pairs._book import Terms, Window
 
 PAIR = Pair("A", "B", 0.5, 0.5, None, None, None)
 

@@ -142,7 +142,7 @@ def test_a_joint_crash_raises_a_moving_correlation(returns):
         fit.update([-0.06, sign * 0.06, 0, 0]).copula.current.rho[0, 1] for sign in (-1, 1)
     )
     assert apart < fit.copula.current.rho[0, 1] < together
-    halted = fit.update([np.nan, 0.01, 0, 0], missing="drop")
+    halted = fit.update([np.nan, np.nan, np.nan, 0.01], missing="drop")
     assert_array_equal(halted.copula.state, fit.copula.state)
 
 
@@ -169,6 +169,25 @@ def test_a_backtest_waits_for_an_asset_that_is_not_yet_held(returns):
     assert not result.fallback_days
     with pytest.raises(ValueError, match=r"'AAPL'\] leaves too short a history.*weight of 0"):
         risk.backtest(CopulaGARCH(), late, WEIGHTS, window=400)
+
+
+def test_a_universe_can_shrink_and_grow_and_later_weights_change_nothing(returns):
+    gappy = returns.iloc[:700].copy()
+    gappy.iloc[500:, 0] = gappy.iloc[:450, 1] = np.nan
+    weights = np.tile([0, 0, 0.5, 0.5], (700, 1))
+    options = {"window": 400, "refit_every": 20, "missing": "drop", "draws": 2048}
+    before = risk.backtest(CopulaGARCH(), gappy, weights, **options).var[0.99]
+    weights[610:, 1] = 1
+    after = risk.backtest(CopulaGARCH(), gappy, weights, **options).var[0.99]
+    assert_array_equal(after.iloc[:210], before.iloc[:210])
+    assert (after.iloc[210:] > before.iloc[210:]).all()
+
+
+def test_a_backtest_gives_a_vine_the_assets_names(returns):
+    model = CopulaGARCH(copula=Spec(Vine, structure="c", order=NAMES[::-1], truncation=1))
+    result = risk.backtest(model, returns, WEIGHTS, window=1099, draws=2**17)
+    live = model.fit(returns.iloc[:-1]).forecast(WEIGHTS, draws=2**17)
+    assert result.var[0.99].item() == pytest.approx(live.var[0.99], rel=0.02)
 
 
 def test_backtests_are_compared_on_the_days_that_they_share(returns):
