@@ -36,10 +36,8 @@ def test_fit(race, stocks, dim, start):
 @pytest.mark.parametrize(("dim", "start"), CASES)
 def test_sample(race, stocks, dim, start):
     u = residual_ranks(stocks, dim, start)
-    vine, peer = (
-        copulas.Vine.fit(u, FAMILIES).copula,
-        PEERS.get(dim) or pv.Vinecop.from_data(u, controls=CONTROLS),
-    )
+    vine = copulas.Vine.fit(u, FAMILIES).copula
+    peer = PEERS.get(dim) or pv.Vinecop.from_data(u, controls=CONTROLS)
     ours, theirs = race(
         f"vine sample, {dim} stocks, 10,000 draws",
         lambda: vine.sample(10_000, rng=0),

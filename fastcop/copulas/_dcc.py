@@ -10,17 +10,17 @@ import numpy as np
 from fastcop._core import kernels, special
 from fastcop._core.errors import as_between, as_count, quietly
 from fastcop._core.results import FrozenDict
-from fastcop._core.table import read_table
+from fastcop._core.table import Table, read_table
 from fastcop._core.types import Data, Floats, Missing
 from fastcop.copulas._base import Sampler
 from fastcop.copulas._correlation import read_correlation
 from fastcop.copulas._dynamic import Dynamic, DynamicFit, read_days
 from fastcop.copulas._elliptical import Elliptical, Gaussian, StudentT
 from fastcop.copulas._elliptical_fit import MOST_NU
-from fastcop.copulas._sample import EDGE
+from fastcop.copulas._sample import EDGE, Sample
 from fastcop.copulas._search import Search
 
-_LEAST_NU = 2.05
+_LEAST_NU, _MOST_VARIABLES = 2.05, 500
 _STARTS = [(memory, news) for memory in (0.7, 2.2, 3.5, 5) for news in (0.03, 0.07, 0.15)]
 
 
@@ -62,16 +62,13 @@ class DCC(Dynamic):
         if not a + b < 1:
             raise ValueError(f"a + b is {a + b:g}, but it must be below 1.")
         matrix = _read_matrix(target, "target")
-        as_count("The number of variables", len(matrix), 2, 500)
+        as_count("The number of variables", len(matrix), 2, _MOST_VARIABLES)
         now = matrix if state is None else _read_matrix(state, "state")
         if now.shape != matrix.shape:
             raise ValueError(f"state has shape {now.shape}, but target has {matrix.shape}.")
         names = read_table(target, "target").labels.names if np.ndim(target) == 2 else None
-        if (
-            names
-            and state is not None
-            and read_table(state, "state").labels.names not in (None, names)
-        ):
+        own = None if state is None else read_table(state, "state").labels.names
+        if names and own not in (None, names):
             raise ValueError("state and target must have the same names, in the same order.")
         self.__dict__.update(target=matrix, a=a, b=b, state=now, dim=len(matrix), names=names)
         self.__dict__["nu"] = as_between("nu", nu, _LEAST_NU, math.inf)
@@ -93,22 +90,10 @@ class DCC(Dynamic):
         if family not in (Gaussian, StudentT):
             raise ValueError(f"family is {family!r}, but it must be copulas.Gaussian or StudentT.")
         table, sample = read_days(u, missing)
-        as_count(
-            "The number of columns of u",
-            sample.dim,
-            2,
-            min(500, len(sample.u) // 2),
-            ": half the complete rows, or 500",
-        )
+        most = min(_MOST_VARIABLES, len(sample.u) // 2)
+        as_count("The number of columns of u", sample.dim, 2, most, f" for {len(sample.u):,} days")
         if sample.flaw or np.linalg.eigvalsh(np.corrcoef(special.quantile(sample.u).T))[0] < 1e-8:
-            with quietly():
-                still = family.fit(sample)
-            fixed: Any = still.copula
-            problem = (
-                f"{still.problem or 'The columns are collinear.'} The correlations do not move."
-            )
-            model = cls(fixed.correlation, 0, 0, max(fixed._nu, _LEAST_NU))
-            return DynamicFit.after(model, table, "ml", problem=problem)
+            return cls._degenerate_fit(family, table, sample)
         size = 2 + family._has_nu
         search = _search(sample.u, size)
         starts = np.array([(news, memory, 0.1) for memory, news in _STARTS])[:, :size]
@@ -142,6 +127,16 @@ class DCC(Dynamic):
         numbers = ", ".join(f"{name}={value:.4g}" for name, value in self._estimates.items())
         return f"DCC(<{self.dim} x {self.dim}>, {numbers})"
 
+    @classmethod
+    def _degenerate_fit(cls, family: Any, table: Table, sample: Sample) -> DynamicFit:
+        with quietly():
+            still = family.fit(sample)
+        model = cls(still.copula.correlation, 0, 0, max(still.copula._nu, _LEAST_NU))
+        cause = still.problem or "The columns are collinear."
+        return DynamicFit.after(
+            model, table, "ml", problem=f"{cause} The correlations do not move."
+        )
+
     @property
     def _estimates(self) -> dict[str, float]:
         return {"a": self.a, "b": self.b} | ({} if math.isinf(self.nu) else {"nu": self.nu})
@@ -169,10 +164,8 @@ class DCC(Dynamic):
         """x x' is replaced by its mean given the scores seen, so a halt freezes nothing."""
         if np.count_nonzero(seen := row == row) < 2:
             return self
-        rho, x = (
-            _correlations(self.state),
-            special.quantile(row[seen], self.nu) / math.sqrt(_variance(self.nu)),
-        )
+        rho = _correlations(self.state)
+        x = special.quantile(row[seen], self.nu) / math.sqrt(_variance(self.nu))
         slopes = np.linalg.solve(rho[np.ix_(seen, seen)], rho[seen])
         news = rho + slopes.T @ (np.outer(x, x) - rho[np.ix_(seen, seen)]) @ slopes
         return self._moved(
@@ -259,12 +252,9 @@ def _read_matrix(given: Data, what: str) -> Floats:
     values = read_table(given, what).values
     if values.size == 1:
         values = read_correlation(given)[0]
-    if (
-        len(values) != values.shape[1]
-        or not np.isfinite(values).all()
-        or not np.allclose(values, values.T)
-        or np.linalg.eigvalsh(values)[0] <= 1e-14 * values.trace()
-    ):
+    square = len(values) == values.shape[1] and np.isfinite(values).all()
+    symmetric = square and np.allclose(values, values.T)
+    if not (symmetric and np.linalg.eigvalsh(values)[0] > 1e-14 * values.trace()):
         raise ValueError(f"{what} must be a symmetric, positive definite matrix.")
     matrix: Floats = (values + values.T) / 2
     matrix.flags.writeable = False

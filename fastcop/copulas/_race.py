@@ -92,16 +92,13 @@ class Race:
                 best, lead = Winner(copula, loglik, found.problem), score
         if (climbed := self._climb(sample, penalty, lead)) is not None:
             best, lead = climbed, climbed.loglik - penalty * len(climbed.copula.params)
-        if self.others:
-            with quietly():
-                fits = [fit for spec in self.others for fit in each_fit(spec, sample)]
-            for fit in fits:
-                alone = len(fits) == 1 and lead == -math.inf  # KCR's count is costly
-                if alone or (score := fit.loglik - penalty * fit._free_count) > lead:
-                    best, lead = (
-                        Winner(fit.copula, fit.loglik, fit.problem, fit),
-                        0 if alone else score,
-                    )
+        with quietly():
+            fits = [fit for spec in self.others for fit in each_fit(spec, sample)]
+        for fit in fits:
+            alone = len(fits) == 1 and lead == -math.inf  # KCR's count is costly
+            score = fit.loglik - (0 if alone else penalty * fit._free_count)
+            if score > lead:
+                best, lead = Winner(fit.copula, fit.loglik, fit.problem, fit), score
         return best
 
     def _climb(self, sample: Sample, penalty: float, lead: float) -> Winner | None:
@@ -112,12 +109,7 @@ class Race:
             size, limits = len(family._ranges), family._fit_limits(sample)
             ranges = _ranges(family, limits.tobytes())
             for rotation in family._likely_rotations(sample):
-                if (
-                    size > 1
-                    and reached
-                    and reached.get(rotation % 180, 0)
-                    <= _SHARE_OF_LEAD * max(*reached.values(), 0.4)
-                ):
+                if size > 1 and not _promising(reached, rotation):
                     continue
                 fitter = kernels.bivariate.Fitter(
                     family.__name__, rotation, ranges, sample.u, sample.weights
@@ -129,14 +121,17 @@ class Race:
                         sign = rotation % 180 if x[0] >= 0 else 90
                         reached[sign] = max(reached.get(sign, 0), hope)
                     if loglik - penalty * size > lead:
-                        lead, best = (
-                            loglik - penalty * size,
-                            (family, x, rotation, loglik, converged),
-                        )
+                        lead = loglik - penalty * size
+                        best = (family, x, rotation, loglik, converged)
         if best is None:
             return None
         family, x, rotation, loglik, converged = best
         return Winner(family._make(x, rotation, 2), loglik, sample.problem(converged))
+
+
+def _promising(reached: dict[int, float], rotation: int) -> bool:
+    least = _SHARE_OF_LEAD * max([0.4, *reached.values()])
+    return not reached or reached.get(rotation % 180, 0) > least
 
 
 def _std_errors(copula: Copula, sample: Sample) -> Floats:

@@ -93,13 +93,9 @@ class Vine(Copula):
                 )
         found = dict.fromkeys(name for edge in listed for name in variables_of(edge))
         numbers = tuple(range(len(found)))
-        known = (
-            tuple(names)
-            if names is not None
-            else numbers
-            if found.keys() == {*numbers}
-            else (*found,)
-        )
+        if names is None:
+            names = numbers if found.keys() == {*numbers} else found
+        known = tuple(names)
         if not listed or len(set(known)) < len(known):
             raise ValueError("A vine needs at least one edge, and names that do not repeat.")
         links = read_links(listed, known, "edges")

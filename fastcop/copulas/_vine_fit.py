@@ -1,7 +1,6 @@
 """Fitting a vine, tree by tree."""
 
 import math
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -9,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastcop._core.errors import as_count, check_choice, check_size, quietly
-from fastcop._core.labels import Names, position
-from fastcop._core.parallel import Pool, chunks
+from fastcop._core.errors import as_count, check_size, quietly
+from fastcop._core.labels import Names
+from fastcop._core.parallel import Pool
 from fastcop._core.results import show_table
 from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing
@@ -19,19 +18,13 @@ from fastcop.copulas._families import Independence
 from fastcop.copulas._fit import CopulaFit
 from fastcop.copulas._folded import conditional_cdf, unfolded
 from fastcop.copulas._race import Race, Winner
-from fastcop.copulas._ranks import tau_matrix
 from fastcop.copulas._sample import EDGE, Sample, check_unit
 from fastcop.copulas._vine import Vine
+from fastcop.copulas._vine_plan import choose_tree, read_structure, strengths_of, strong_path
 from fastcop.copulas._vine_structure import (
     Key,
     Link,
-    check_vine,
     path_links,
-    read_links,
-    read_matrix,
-    spanning_tree,
-    star_links,
-    strong_path,
 )
 
 if TYPE_CHECKING:
@@ -72,15 +65,12 @@ class VineFit(CopulaFit):
 
     @cached_property
     def _full_fits(self) -> list[CopulaFit | None]:
-        fits = []
+        fits, walk = [], self.copula._walk(self._u.T, {})
         with quietly():
-            for (copula, points), fit in zip(
-                self.copula._walk(self._u.T, {}), self._edge_fits, strict=True
-            ):
+            for (copula, points), fit in zip(walk, self._edge_fits, strict=True):
                 if fit is None and copula._estimates:
-                    fit = copula.fit(
-                        Sample.read(unfolded(points).T, None, "drop"), **copula._fit_options
-                    )
+                    sample = Sample.read(unfolded(points).T, None, "drop")
+                    fit = copula.fit(sample, **copula._fit_options)
                 fits.append(fit)
         return fits
 
@@ -102,19 +92,10 @@ class VineFit(CopulaFit):
         each = zip(vine._links, vine._copulas, self.edge_nobs, self.edge_loglik, strict=True)
         dependent = [edge for edge in each if not isinstance(edge[1], Independence)]
         for link, copula, nobs, loglik in dependent[:50]:
-            rows.append(
-                [
-                    link.show(vine._names),
-                    repr(copula),
-                    f"{copula.tau:.3f}",
-                    f"{nobs:,}",
-                    f"{loglik:.2f}",
-                ]
-            )
-        shown = (
-            f"These are {len(rows) - 1:,} of the {len(dependent):,} edges that are not independence"
-        )
-        return [show_table(rows), f"{shown}, of {len(vine._links):,} in all."]
+            numbers = f"{copula.tau:.3f}", f"{nobs:,}", f"{loglik:.2f}"
+            rows.append([link.show(vine._names), repr(copula), *numbers])
+        counts = f"Of {len(vine._links):,} edges, {len(dependent):,} are not independence."
+        return [show_table(rows), counts + " These are the first 50." * (len(dependent) > 50)]
 
     def _notes(self) -> list[str]:
         """Without `at_bounds`, which takes a refit of every edge."""
@@ -136,15 +117,10 @@ def fit_vine(
     dim, names = sample.dim, sample.names or tuple(range(sample.dim))
     trees = dim - 1 if truncation is None else min(as_count("truncation", truncation, 1), dim - 1)
     as_count("The number of columns of u", dim, 2, 2000)
-    as_count(
-        "The number of edges",
-        trees * (2 * dim - 1 - trees) // 2,
-        1,
-        _MOST_EDGES,
-        ": pass a truncation",
-    )
+    edges = trees * (2 * dim - 1 - trees) // 2
+    as_count("The number of edges", edges, 1, _MOST_EDGES, ": pass a truncation")
     check_size("A tree's inputs", 4 * sample.u.size)
-    plan = _read_structure(structure, order, names, trees)
+    plan = read_structure(structure, order, names, trees)
     return _Grower(sample, race, pool).grow(plan, trees)
 
 
@@ -168,37 +144,6 @@ def _read_ragged(u: Data, missing: Missing) -> Sample:
     return Sample(values, np.ones(len(values)), table.labels.names, dropped, int(moved.sum()))
 
 
-def _read_structure(structure: Any, order: Any, names: Names, trees: int) -> str | list[Link]:
-    if isinstance(structure, str):
-        check_choice("structure", structure := structure.lower(), ("r", "c", "d"), also="edges")
-        if order is None:
-            return str(structure)
-    if order is not None:
-        if not isinstance(structure, str) or structure == "r":
-            raise ValueError("order is given, but it serves only the structures 'c' and 'd'.")
-        places = [position(name, names, "order") for name in order]
-        if sorted(places) != list(range(len(names))):
-            raise ValueError(f"order must name each of the {len(names)} variables once.")
-        return (star_links if structure == "c" else path_links)(places, trees)
-    if isinstance(structure, np.ndarray):
-        edges = [edge for tree in read_matrix(structure, "structure")[0] for edge in tree]
-        links = read_links(edges, tuple(range(len(names))), "structure")
-    elif isinstance(structure, Vine):
-        by_name = structure.names is not None and (
-            names != tuple(range(len(names))) or {*names} == {*structure.names}
-        )
-        links = read_links(structure.edges, names, "structure") if by_name else [*structure._links]
-        as_count("The structure's dim", structure.dim, len(names), len(names), ", as u's is")
-    elif isinstance(structure, list | tuple):
-        links = read_links(structure, names, "structure")
-    else:
-        raise TypeError(
-            f"structure is {structure!r}, but it must be 'r', 'c', 'd', edges or a Vine."
-        )
-    check_vine(links, names, "structure")
-    return links
-
-
 @dataclass(frozen=True)
 class _Grower:
     sample: Sample
@@ -209,23 +154,17 @@ class _Grower:
         sample, names = self.sample, self.sample.names or tuple(range(self.sample.dim))
         known = {(j, 0): row for j, row in enumerate(sample.series)}
         if plan == "d":
-            plan = path_links(strong_path(_strengths(list(known.values()))), trees)
+            plan = path_links(strong_path(strengths_of(list(known.values()))), trees)
         links: list[Link] = []
         found: list[tuple[Winner, int]] = []
         for tree in range(trees):
             if isinstance(plan, str):
-                own = _choose_tree(known, star=plan == "c")
+                own = choose_tree(known, star=plan == "c")
             elif not (own := [link for link in plan if link.tree == tree]):
                 break
-            points = [np.array([known[key] for key in link.inputs]) for link in own]
-            tasks = [(own[p.start : p.stop], points[p.start : p.stop]) for p in chunks(len(own), 2)]
-            parts = self.pool.run(self._fit_edges, tasks, f"Tree {tree + 1} of {trees}")
-            fitted = [edge for part in parts for edge in part]
-            known = {
-                key: row
-                for link, edge in zip(own, fitted, strict=True)
-                for key, row in zip(link.outputs, edge[2], strict=True)
-            }
+            tasks = [(link, np.array([known[key] for key in link.inputs])) for link in own]
+            fitted = self.pool.run(self._fit_edge, tasks, f"Tree {tree + 1} of {trees}")
+            known = {key: row for _, _, outputs in fitted for key, row in outputs.items()}
             links += own
             found += [edge[:2] for edge in fitted]
         winners, counts = zip(*found, strict=True)
@@ -249,18 +188,13 @@ class _Grower:
             _edge_fits=tuple(winner.fit for winner in winners),
         )
 
-    def _fit_edges(
-        self, links: list[Link], points: list[Floats]
-    ) -> list[tuple[Winner, int, list[Floats]]]:
-        names, edges = self.sample.names or tuple(range(self.sample.dim)), []
-        for link, pair in zip(links, points, strict=True):
-            winner, rows = fit_edge(
-                self.race, pair, (names[link.first], names[link.second]), self.sample.dim
-            )
-            edges.append(
-                (winner, rows, [conditional_cdf(winner.copula, pair, side) for side in (0, 1)])
-            )
-        return edges
+    def _fit_edge(self, link: Link, pair: Floats) -> tuple[Winner, int, dict[Key, Floats]]:
+        """Its copula, its number of rows, and the CDFs that it passes to the next tree."""
+        names = self.sample.names or range(self.sample.dim)
+        own = names[link.first], names[link.second]
+        winner, rows = fit_edge(self.race, pair, own, self.sample.dim)
+        outputs = (conditional_cdf(winner.copula, pair, side) for side in (0, 1))
+        return winner, rows, dict(zip(link.outputs, outputs, strict=True))
 
 
 def fit_edge(race: Race, pair: Floats, names: Names, dim: int) -> tuple[Winner, int]:
@@ -274,34 +208,3 @@ def fit_edge(race: Race, pair: Floats, names: Names, dim: int) -> tuple[Winner, 
         return Winner(Independence(), 0.0, sample.problem(True)), n
     # With more columns than rows, AIC would find dependence in half of the noise.
     return race.run(sample, math.log(n * dim) / 2 if n < dim else 0), n
-
-
-def _choose_tree(known: dict[Key, Floats], star: bool) -> list[Link]:
-    """Two CDFs can be joined if they are given the same variables.
-
-    Those groups overlap only as a tree does, so the best tree is each group's best.
-    """
-    groups, links = defaultdict(list), []
-    for variable, given in known:
-        groups[given].append(variable)
-    for given, own in groups.items():
-        pairs = [(0, 1)] * (len(own) - 1)
-        if len(own) > 2:
-            strength = _strengths([known[j, given] for j in own])
-            root = int(strength.sum(axis=1).argmax())
-            pairs = (
-                [(root, j) for j in range(len(own)) if j != root]
-                if star
-                else spanning_tree(strength)
-            )
-        links += [Link(own[i], own[j], given) for i, j in pairs]
-    return links
-
-
-def _strengths(rows: list[Floats]) -> Floats:
-    """A short series is kept to the edge of a tree, lest the long ones be joined through it."""
-    series = unfolded(np.array(rows))
-    strengths = np.nan_to_num(np.abs(tau_matrix(series)))
-    if not (present := series == series).all():
-        strengths *= (present.astype(float) @ present.T / series.shape[1]) ** 2
-    return strengths

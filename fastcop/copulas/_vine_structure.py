@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastcop._core.labels import Names, position
-from fastcop._core.types import Floats
 
 Key = tuple[int, int]  # a variable's conditional CDF, given a set of others
 
@@ -149,39 +148,6 @@ def star_links(order: Sequence[int], trees: int) -> list[Link]:
         for t in range(trees)
         for other in order[t + 1 :]
     ]
-
-
-def spanning_tree(strength: Floats) -> list[tuple[int, int]]:
-    """The pairs of the greatest total strength that form no cycle, by Prim's method."""
-    best, nearest, pairs = strength[0].copy(), np.zeros(len(strength), int), []
-    outside = np.arange(len(strength)) > 0
-    for _ in range(len(strength) - 1):
-        joined = int(np.where(outside, best, -np.inf).argmax())
-        pairs.append((min(int(nearest[joined]), joined), max(int(nearest[joined]), joined)))
-        outside[joined] = False
-        nearest[strength[joined] > best] = joined
-        np.maximum(best, strength[joined], out=best)
-    return pairs
-
-
-def strong_path(strength: Floats) -> list[int]:
-    """An order whose neighbours have a great total strength: the nearest, then two-swaps."""
-    dim = len(strength)
-    order = [int(strength.sum(axis=1).argmin())]
-    while len(order) < dim:
-        order.append(
-            int(np.where(np.isin(np.arange(dim), order), -1, strength[order[-1]]).argmax())
-        )
-    tour, padded = np.array([dim, *order, dim]), np.pad(strength, (0, 1))
-    for _ in range(10 * dim):
-        starts, ends = tour[:-1], tour[1:]
-        own = padded[starts, ends]
-        gains = padded[np.ix_(starts, starts)] + padded[np.ix_(ends, ends)] - own - own[:, None]
-        i, j = np.unravel_index(np.triu(gains, 2).argmax(), gains.shape)
-        if j < i + 2 or gains[i, j] < 1e-12:
-            break
-        tour[i + 1 : j + 1] = tour[j:i:-1]
-    return [int(j) for j in tour[1:-1]]
 
 
 def _root(roots: dict[int, int], node: int) -> int:

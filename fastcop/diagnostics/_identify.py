@@ -17,7 +17,7 @@ from fastcop._stats import serial
 from fastcop.copulas import Clayton, CopulaFit, Frank, Gaussian, Gumbel, StudentT, select
 from fastcop.copulas._elliptical import Elliptical
 from fastcop.copulas._ranks import scaled_ranks, tau_matrix
-from fastcop.copulas._vine_structure import spanning_tree
+from fastcop.copulas._vine_plan import spanning_tree
 from fastcop.diagnostics._resampling import Ranked, Resampling, exceeded, read_complete
 from fastcop.diagnostics._symmetry import Exchange, Radial
 from fastcop.volatility import GJR

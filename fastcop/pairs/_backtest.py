@@ -70,14 +70,10 @@ def backtest(
     >>> backtest(datasets.eu_stock_markets().prices, top=2).returns.shape
     (1607,)
     """
-    scanner, pool = (
-        Scanner.of(top, by, families, criterion, margins),
-        Pool(workers, executor, progress),
-    )
-    formation, trading = (
-        as_count("formation", formation, LEAST_DAYS),
-        as_count("trading", trading, 3),
-    )
+    scanner = Scanner.of(top, by, families, criterion, margins)
+    pool = Pool(workers, executor, progress)
+    formation = as_count("formation", formation, LEAST_DAYS)
+    trading = as_count("trading", trading, 3)
     terms = Terms.of(rule, cost_bps, lag, periods, trading)
     table = read_table(prices, "prices")
     table = table.take(time_order(table))

@@ -63,10 +63,8 @@ class Terms(NamedTuple):
     def of(cls, rule: Any, cost_bps: Any, lag: Any, periods: Any, trading: int) -> "Terms":
         as_count("lag", lag, 1, why=": nobody can trade at the close that gives the signal")
         lag = as_count("lag", lag, 1, trading - 2, ", to leave a bar of the trading window")
-        cost_bps, periods = (
-            as_between("cost_bps", cost_bps, 0, 1e4),
-            as_between("periods", periods, 1, 1e9),
-        )
+        cost_bps = as_between("cost_bps", cost_bps, 0, 1e4)
+        periods = as_between("periods", periods, 1, 1e9)
         return cls(read_rule(rule), cost_bps, lag, periods, trading)
 
     def book(self, probabilities: Floats, prices: Floats) -> Book:

@@ -14,10 +14,8 @@ if TYPE_CHECKING:
 
 
 def plot_returns(result: "PairsBacktest", ax: "Axes | None") -> "Axes":
-    ax, (bars, unit) = (
-        axes_or_new(ax, (10, 4.5)),
-        row_positions(result._labels, len(result), result.formation + 1),
-    )
+    ax = axes_or_new(ax, (10, 4.5))
+    bars, unit = row_positions(result._labels, len(result), result.formation + 1)
     band = np.quantile(result._null_returns.cumsum(axis=1), [0.05, 0.95], axis=0)
     ax.fill_between(bars, *band, color="0.85", linewidth=0, label="Null, net: central 90%")
     ax.plot(bars, result._gross.cumsum(), color="tab:orange", linewidth=1, label="Gross")

@@ -165,11 +165,8 @@ class PairsBacktest:
 
     def summary(self) -> Summary:
         terms, null, trades = self._terms, self.null, self.trades
-        span = (
-            ""
-            if self.dates is None
-            else f", {show_date(self._when(0))} to {show_date(self._when(len(self) - 1))}"
-        )
+        first, last = show_date(self._when(0)), show_date(self._when(len(self) - 1))
+        span = "" if self.dates is None else f", {first} to {last}"
         head = (
             f"Pairs backtest on {len(self):,} bars{span}\n"
             f"Top {self.top:,}, from {self.formation:,} bars, traded for {self.trading:,}; "

@@ -165,10 +165,8 @@ def scan(
     >>> best.first, best.second, round(best.tau, 2)
     (0, 2, 0.51)
     """
-    scanner, pool = (
-        Scanner.of(top, by, families, criterion, margins),
-        Pool(workers, executor, progress),
-    )
+    scanner = Scanner.of(top, by, families, criterion, margins)
+    pool = Pool(workers, executor, progress)
     table = in_time_order(read_table(returns, "returns"))
     as_count("The number of columns of returns", table.width, 2, MOST_NAMES)
     as_count("The number of rows of returns", len(table), LEAST_DAYS)

@@ -123,10 +123,8 @@ def _check(sample: Sample, regressors: int) -> None:
 
 def check_continuous(sample: Sample) -> None:
     y, ordered = sample.y, np.sort(sample.y)
-    values, tied = (
-        1 + np.count_nonzero(np.diff(ordered)),
-        np.count_nonzero(y == ordered[len(y) // 2]),
-    )
+    values = 1 + np.count_nonzero(np.diff(ordered))
+    tied = np.count_nonzero(y == ordered[len(y) // 2])
     if values < 3 or 2 * tied > len(y):
         how = {1: "constant", 2: "binary"}.get(
             int(values), f"{ordered[len(y) // 2]:g} in most rows"

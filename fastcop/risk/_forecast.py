@@ -80,11 +80,8 @@ class RiskForecast:
         Their first use runs the simulation again.
         """
         labels = self._labels
-        labels = (
-            replace(labels, index=[*labels.names])
-            if labels.library == "pandas" and labels.names
-            else labels
-        )
+        if labels.library == "pandas" and labels.names:
+            labels = replace(labels, index=list(labels.names))
         each = zip(self.var, self._contributions, strict=True)
         return FrozenDict({level: labels.series(own, "contribution") for level, own in each})
 

@@ -79,12 +79,8 @@ class Market(NamedTuple):
         self, weights: Floats, levels: tuple[float, ...], draws: int, rng: np.random.Generator
     ) -> list[Tail]:
         """Of the next day."""
-        return measure(
-            portfolio_losses((x[:, 0] for x in self.scenarios(draws, rng)), weights[None], draws)[
-                0
-            ],
-            levels,
-        )
+        blocks = (returns[:, 0] for returns in self.scenarios(draws, rng))
+        return measure(portfolio_losses(blocks, weights[None], draws)[0], levels)
 
     def _shocks(
         self, first: Sampler, uniforms: Floats, horizon: int, rng: np.random.Generator
@@ -113,9 +109,8 @@ class Market(NamedTuple):
             return shocks
         every = np.zeros((len(self.laws), *shocks.shape[1:]))
         every[self.joined] = shocks
-        for j in np.setdiff1d(
-            np.flatnonzero(self.margins.volatility > 1e-12), self.joined
-        ).tolist():
+        woken = np.setdiff1d(np.flatnonzero(self.margins.volatility > 1e-12), self.joined)
+        for j in woken.tolist():
             every[j] = self.laws[j]._quantile(open_uniforms(rng, shocks.shape[1:]))
         return every
 

@@ -156,11 +156,9 @@ class CopulaGARCH:
             # A stand-in's residuals are as degenerate as the returns that called for it.
             if self.shocks == "empirical" and not margins.stand_ins[j]:
                 laws[j] = ParetoTails.of(row, self.tail)
-        seen = (
-            np.sort(shocks[:, ~np.isnan(shocks).any(axis=0)])
-            if isinstance(copula, Dynamic)
-            else None
-        )
+        seen = None
+        if isinstance(copula, Dynamic):
+            seen = np.sort(shocks[:, ~np.isnan(shocks).any(axis=0)])
         return Market(
             margins, copula, joined, laws, self.returns == "log", self.max_move, seen
         ), copula_fit
@@ -172,17 +170,10 @@ class CopulaGARCH:
             if dropped and family._takes_ragged:
                 options = self._spec.options | {"missing": "drop"}
                 return family.fit(Table("u", scaled_ranks(shocks).T, labels), **options)
-            u = Table(
-                "u",
-                scaled_ranks(shocks.compress(complete, axis=1) if dropped else shocks).T,
-                labels,
-            )
-            if (
-                issubclass(family, Elliptical)
-                and not self._spec.options
-                and len(shocks) > 2
-                and dropped > _FEW * shocks.shape[1]
-            ):
+            kept = shocks.compress(complete, axis=1) if dropped else shocks
+            u = Table("u", scaled_ranks(kept).T, labels)
+            ragged = len(shocks) > 2 and dropped > _FEW * shocks.shape[1]
+            if ragged and issubclass(family, Elliptical) and not self._spec.options:
                 fit = family._fit_pairwise(u, tau_matrix(shocks))
             else:
                 fit = self._spec.fit(u)

@@ -42,10 +42,8 @@ def fit_columns(
         raise ValueError("returns has no series.")
     parts = chunks(len(columns), max(8, CHUNK_VALUES // max(1, *map(len, tables))))
     tasks = [(model._layout, _stack(columns[part.start : part.stop])) for part in parts]
-    fits = []
-    for part, (_, series), (filters, outcomes) in zip(
-        parts, tasks, pool.run(_fit_rows, tasks, "Fitting"), strict=True
-    ):
+    fits, results = [], pool.run(_fit_rows, tasks, "Fitting")
+    for part, (_, series), (filters, outcomes) in zip(parts, tasks, results, strict=True):
         for row, outcome in enumerate(outcomes):
             table, j = columns[part[row]]
             own, labels = series[row, : len(table)], table.labels.column(j)

@@ -37,10 +37,8 @@ def brute_force(fit, days, paths):
         x = (np.linalg.cholesky(q) @ rng.normal(size=(paths, 4, 1)))[:, :, 0]
         x /= np.sqrt(np.einsum("ijj->ij", q) * rng.chisquare(copula.nu, (paths, 1)) / copula.nu)
         e = np.sqrt(variance * (1 - 2 / nu)) * stats.t.ppf(stats.t.cdf(x, copula.nu), nu)
-        variance, growth = (
-            omega + (alpha + gamma * (e < 0)) * e**2 + beta * variance,
-            growth * (1 + mu + e),
-        )
+        variance = omega + (alpha + gamma * (e < 0)) * e**2 + beta * variance
+        growth = growth * (1 + mu + e)
         if moves:
             news = (1 - 2 / copula.nu) * x[:, :, None] * x[:, None]
             q = copula.target + copula.a * (news - copula.target) + copula.b * (q - copula.target)
