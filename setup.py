@@ -1,6 +1,7 @@
 """Compile each package's Cython kernels once for every instruction set.
 
 FASTCOP_BUILD_ISA=avx2 (names between spaces) builds fewer, for a quicker edit and test cycle.
+FASTCOP_SANITIZE=1 adds bounds checks, and the address and undefined-behaviour sanitizers.
 """
 
 import importlib.util
@@ -25,6 +26,9 @@ GCC_FLAGS += ["--param=inline-unit-growth=300", "--param=large-stack-frame=8192"
 GCC_FLAGS += ["--param=large-function-growth=1000", "--param=max-peel-branches=200"]
 GCC_FLAGS += ["--param=max-completely-peeled-insns=2000"]
 GCC_FLAGS += ["-Wno-psabi", "-Wno-maybe-uninitialized", "-Wno-uninitialized"]  # its own headers
+SANITIZE = bool(os.environ.get("FASTCOP_SANITIZE"))
+SANITIZER_FLAGS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+SANITIZER_FLAGS += ["-O1", "-g1", "-D_GLIBCXX_ASSERTIONS", "-DFASTCOP_SANITIZE"]
 MSVC_FLAGS = ["/std:c++17", "/O2", "/fp:contract"]
 X86_FLAGS = {
     "baseline": {"unix": ["-march=x86-64-v2"], "msvc": []},
@@ -37,11 +41,12 @@ IS_X86 = (os.environ.get("ARCHFLAGS") or sysconfig.get_platform()).endswith(("x8
 DIRECTIVES = {
     "language_level": 3,
     "binding": False,
-    "boundscheck": False,
+    "boundscheck": SANITIZE,
     "wraparound": False,
-    "initializedcheck": False,
+    "initializedcheck": SANITIZE,
     "cdivision": True,
     "cpow": True,
+    "show_performance_hints": not SANITIZE,
 }
 
 
@@ -92,6 +97,7 @@ class BuildKernels(build_ext):
             ext.depends = [str(translated), *headers, "setup.py"]
             ext.include_dirs = [include, str(SOURCE)]
             ext.extra_compile_args = self.flags(isa)
+            ext.extra_link_args = SANITIZER_FLAGS if SANITIZE else []
         super().build_extensions()
 
     def translate(self, package):
@@ -109,6 +115,8 @@ class BuildKernels(build_ext):
         target = X86_FLAGS[isa][kind] if IS_X86 else []
         if kind == "msvc":
             return MSVC_FLAGS + target
+        if SANITIZE:
+            return GNU_FLAGS + target + SANITIZER_FLAGS
         version = subprocess.check_output([*self.compiler.compiler_so_cxx, "--version"], text=True)
         is_gcc = "Free Software Foundation" in version
         return GNU_FLAGS + target + (GCC_FLAGS if is_gcc else [])

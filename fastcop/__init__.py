@@ -1,8 +1,7 @@
 """GARCH margins, copulas and portfolio risk, on vector kernels."""
 
 import importlib
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fastcop._core.errors import ConvergenceWarning
 from fastcop._core.kernels import show_config
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
         risk,
         volatility,
     )
+    from fastcop._core.storage import dumps, load, loads, save
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,15 +26,25 @@ __all__ = [
     "datasets",
     "diagnostics",
     "distributions",
+    "dumps",
+    "load",
+    "loads",
     "pairs",
     "regression",
     "risk",
+    "save",
     "show_config",
     "volatility",
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'fastcop' has no attribute {name!r}")
+    if name in ("dumps", "load", "loads", "save"):
+        return getattr(importlib.import_module("fastcop._core.storage"), name)
     return importlib.import_module(f"fastcop.{name}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -12,6 +12,7 @@ from libc.string cimport strcmp
 from libcpp.vector cimport vector
 
 from bivariate.blend cimport (
+    MOST_COMPONENTS,
     Blend,
     blend_cdf,
     blend_hfunc,
@@ -59,31 +60,53 @@ cdef inline Vec quantity_at(
     return blend_hinv(blend, given, u, v, folded)
 
 
-cdef int fill(
-    const Blend* blend, int quantity, const Py_buffer* points, double* out, bint folded
-) except -1 nogil:
-    """Returns 0 at a point outside the unit square."""
-    cdef Py_ssize_t n = points.shape[0] if points.ndim == 2 else 1, block, left
-    cdef Py_ssize_t down = points.strides[0], across = points.strides[points.ndim - 1]
+cdef bint fill(
+    const Blend* blend,
+    int quantity,
+    const char* first,
+    Py_ssize_t n,
+    Py_ssize_t down,
+    Py_ssize_t across,
+    double* out,
+    bint folded,
+) noexcept nogil:
+    """For n rows of two doubles, with these strides. False at a point outside the unit square."""
+    cdef Py_ssize_t block, left
     cdef const char* row
-    cdef double spent = 0, least = -1 if folded else 0
+    cdef double least = -1 if folded else 0
     cdef Vec u, v, result
     for block in range(vecs_in(n)):
-        row, left = <const char*>points.buf + block * LANES * down, n - block * LANES
+        row, left = first + block * LANES * down, n - block * LANES
         u = load_column(<const double*>row, down, left)
         v = load_column(<const double*>(row + across), down, left)
         if ((u >= least) & (u <= 1.0) & (v >= least) & (v <= 1.0)).all():
             result = quantity_at(blend, quantity, u, v, folded)
         elif ((u < least) | (u > 1.0) | (v < least) | (v > 1.0)).any():
-            return 0
+            return False
         else:
             result = quantity_at(
                 blend, quantity, select(u == u, u, 0.5), select(v == v, v, 0.5), folded
             )
             result = select((u == u) & (v == v), result, NAN)
         result.store_some(out + block * LANES, left)
-        spend(&spent, 50.0 * LANES)
-    return 1
+    return True
+
+
+cdef int fill_all(
+    const Blend* blend, int quantity, const Py_buffer* points, double* out, bint folded
+) except -1 nogil:
+    cdef Py_ssize_t n = points.shape[0] if points.ndim == 2 else 1, part, at
+    cdef Py_ssize_t down = points.strides[0], across = points.strides[points.ndim - 1]
+    cdef const char* first = <const char*>points.buf
+    cdef double spent = 0
+    for part in range((n + 1023) // 1024):
+        at = 1024 * part
+        if not fill(
+            blend, quantity, first + at * down, min(n - at, 1024), down, across, out + at, folded
+        ):
+            return False
+        spend(&spent, 50.0 * 1024)
+    return True
 
 
 def formulas(str name):
@@ -96,27 +119,34 @@ cdef class Kernel:
     """Prepared once from (family, parameters, rotation, weight) for each component."""
 
     cdef Blend blend
-    cdef vector[double] tables[16]
+    cdef vector[vector[double]] tables  # Cython would never free an array of vectors
 
     def __init__(self, components):
         cdef double[3] values
         cdef Rotated* part
         cdef void* tables
+        if not 0 < len(components) <= MOST_COMPONENTS:
+            raise ValueError(f"A kernel has 1 to {MOST_COMPONENTS} components.")
         self.blend.count = len(components)
+        self.tables.resize(2 * self.blend.count)
         for k, (name, params, rotation, weight) in enumerate(components):
             part = &self.blend.parts[<int>k]
             part.family, part.weight, tables = find_family(name), weight, NULL
             if name == "Bilinear":
                 nodes, density = params
                 part.flip = [False, False]
-                part.law[0].tables = lay_out(&self.tables[<int>k], nodes, density)
-                part.law[1].tables = lay_out(&self.tables[<int>k + 8], nodes, density.T)
+                part.law[0].tables = lay_out(&self.tables[2 * <int>k], nodes, density)
+                part.law[1].tables = lay_out(&self.tables[2 * <int>k + 1], nodes, density.T)
                 continue
             if part.family.table_bytes:
-                tables = aligned_doubles(&self.tables[<int>k], part.family.table_bytes // 8 + 1)
+                tables = aligned_doubles(&self.tables[2 * <int>k], part.family.table_bytes // 8 + 1)
             values = list(params) + [0] * (3 - len(params))  # more than three is an error
             rotate(part, values, rotation, tables)
         set_lean(&self.blend)
+
+    def addresses(self):
+        """Of `fill`, and of its first argument, for compiled callers."""
+        return <size_t><void*>fill, <size_t>&self.blend
 
     def evaluate(self, int quantity, u, bint folded=False):
         """None, unless u is an array of doubles with one point of the square, or rows of them.
@@ -143,10 +173,10 @@ cdef class Kernel:
             PyObject_GetBuffer(result, &out, PyBUF_WRITABLE)
             PyBuffer_Release(&out)  # `result` keeps the memory
             if n <= LANES:
-                inside = fill(&self.blend, quantity, &points, <double*>out.buf, folded)
+                inside = fill_all(&self.blend, quantity, &points, <double*>out.buf, folded)
             else:
                 with nogil:
-                    inside = fill(&self.blend, quantity, &points, <double*>out.buf, folded)
+                    inside = fill_all(&self.blend, quantity, &points, <double*>out.buf, folded)
             return result if inside else None
         finally:
             PyBuffer_Release(&points)

@@ -7,7 +7,7 @@ from libcpp.vector cimport vector
 from linalg.dense cimport add_cross_products, cholesky, cholesky_solve, rows
 from optimize.patience cimport spend
 from regression.design cimport Design, subtract_fit
-from regression.norms cimport weigh
+from regression.norms cimport Norm, weigh
 from regression.scale cimport m_scale, median_size
 from simd.memory cimport aligned_doubles
 from simd.vec cimport LANES, Vec, padded, vecs_in
@@ -28,7 +28,7 @@ cdef enum Ending:
 
 cdef struct Irls:
     Design design
-    int norm
+    Norm norm
     double tuning
     double negligible  # a scale below which the fit is exact
     double* e

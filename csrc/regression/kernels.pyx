@@ -73,7 +73,7 @@ def orthogonalise(
     return left >= least
 
 
-def weigh(int norm, const double[::1] r, double[:, ::1] out):
+def weigh(norms.Norm norm, const double[::1] r, double[:, ::1] out):
     """Rows of psi(r) / r, of psi'(r) and of the bisquare's loss."""
     cdef Py_ssize_t n = r.shape[0], block, at
     cdef Vec x, slope
@@ -90,7 +90,7 @@ def reweight(
     const double[:, ::1] basis,
     const double[::1] y,
     double negligible,
-    int norm,
+    norms.Norm norm,
     double tuning,
     int rule,
     double[::1] coef,
@@ -125,7 +125,7 @@ def try_subsets(
     cdef double best = INFINITY, scale
     cdef irls.Irls fit
     fit.design, fit.tuning, fit.negligible = as_design(basis, y), tuning, negligible
-    fit.norm = norms.BISQUARE
+    fit.norm.kind, fit.norm.weigher = norms.BISQUARE, 0
     irls.open_irls(&fit, &storage)
     cdef double target = irls.half_the_freedom(&fit)
     with nogil:

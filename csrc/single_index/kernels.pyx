@@ -45,7 +45,7 @@ cdef class Likelihood:
     cdef tuple data
     cdef vector[int] variable
     cdef vector[double] work
-    cdef vector[double] tables[MOST_LAWS]
+    cdef vector[vector[double]] tables
 
     def __init__(
         self, const double[:, ::1] x, const double[::1] y, link, int response, tuple copula
@@ -56,6 +56,7 @@ cdef class Likelihood:
         memcpy(&model.copula.family, <const char*>formulas, sizeof(Family))
         model.copula.size, model.copula.correlation, model.copula.flip = copula[1:]
         if model.copula.family.table_bytes and not model.copula.family.moving:
+            self.tables.resize(MOST_LAWS)
             for k in range(MOST_LAWS):
                 model.copula.laws[k].tables = aligned_doubles(
                     &self.tables[k], model.copula.family.table_bytes // 8 + 1

@@ -33,6 +33,10 @@ from volatility.tape cimport BLOCK, COLUMNS, Tape, column_length, tape_from
 # A Hessian leaves out what one tapeful of days carries into the next. That costs a climb nothing.
 cdef Py_ssize_t CLIMBING_TAPE = 4096, EXACT_TAPE = 1 << 20
 
+cdef struct Stepping:
+    Model model
+    double theta[MAX_PARAMS]
+
 
 cdef class Scratch:
     """Memory that lives as long as this object, and is not cleared."""
@@ -225,6 +229,41 @@ def simulate(
                 felt = sigma * fmin(fmax(z, -max_shock), max_shock)
                 inverse = inverse_of(model.variance, now.level[0])
                 push_level(&model, parameters, felt, inverse, now.level, NULL)
+
+
+cdef double step(const Stepping* fit, double* state, double r) noexcept nogil:
+    """Move the state past the return r, unless that is NaN. Returns the next day's volatility."""
+    cdef Model model = fit.model
+    cdef int size = mean_lags(model) + level_lags(model), i
+    cdef Reg theta[MAX_PARAMS]
+    cdef Reg e = Reg(r - state[0])
+    cdef State now
+    if not isnan(r):
+        for i in range(parameter_count(model)):
+            theta[i] = Reg(fit.theta[i])
+        for i in range(size):
+            Reg(state[i]).store(state_entry(model, &now, i, 0))
+        push_mean(model, theta, Reg(r), e, now.mean)
+        push_level(&model, theta, e, inverse_of(model.variance, now.level[0]), now.level, NULL)
+        for i in range(size):
+            state[i] = state_entry(model, &now, i, 0)[0]
+    return volatility_of(model.variance, Reg(state[mean_lags(model)])).first()
+
+
+cdef class Stepper:
+    """A model with its parameters, for compiled callers."""
+
+    cdef Stepping fit
+
+    def __init__(self, Model model, const double[::1] theta):
+        cdef int i
+        self.fit.model = model
+        for i in range(parameter_count(model)):
+            self.fit.theta[i] = theta[i]
+
+    def addresses(self):
+        """Of `step`, and of its first argument."""
+        return <size_t><void*>step, <size_t>&self.fit
 
 
 def recur(const double[::1] weights, double[::1] x):

@@ -6,12 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, NamedTuple, NoReturn, Self, TypeVar
 
 from fastcop._core.errors import warn_unconverged
 from fastcop._core.labels import Names, show_names
 from fastcop._core.types import Floats
 
+MOST_SHOWN = 500  # parameters in a summary
 K = TypeVar("K")
 V = TypeVar("V")
 
@@ -66,7 +67,15 @@ class HypothesisTest:
 def chi_squared_test(statistic: float, degrees: int) -> HypothesisTest:
     from scipy.special import chdtrc
 
-    return HypothesisTest(statistic, float(chdtrc(degrees, statistic)))
+    return HypothesisTest(float(statistic), float(chdtrc(degrees, statistic)))
+
+
+class Saved(NamedTuple):
+    """What a loaded fit would need its data to work out."""
+
+    std_errors: Floats | None  # None if they were too costly to be worked out unasked
+    at_bounds: tuple[str, ...]
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -91,6 +100,7 @@ class Fit(ABC):
     dropped: int
     problem: str | None
     cov_type: str
+    _saved: Saved | None = None
 
     @property
     @abstractmethod
@@ -98,9 +108,12 @@ class Fit(ABC):
         """The estimates, by name."""
 
     @property
-    @abstractmethod
     def at_bounds(self) -> tuple[str, ...]:
         """The parameters that lie on a limit of their range."""
+        return self._saved.at_bounds if self._saved else self._find_bounds()
+
+    @abstractmethod
+    def _find_bounds(self) -> tuple[str, ...]: ...
 
     @property
     @abstractmethod
@@ -119,7 +132,13 @@ class Fit(ABC):
         """By name. NaN for a parameter held at a bound, and for a fit that did not converge."""
         if not self.converged:
             return FrozenDict(dict.fromkeys(self.params, math.nan))
-        return FrozenDict(zip(self.params, self._compute_std_errors().tolist(), strict=True))
+        errors = self._saved.std_errors if self._saved else self._compute_std_errors()
+        if errors is None:
+            raise ValueError(
+                "This fit was saved without standard errors, as it is so large. If it can have "
+                "them, read its std_errors before saving."
+            )
+        return FrozenDict(zip(self.params, errors.tolist(), strict=True))
 
     @property
     def converged(self) -> bool:
@@ -143,10 +162,11 @@ class Fit(ABC):
         head = f"{self._title}\n{self.nobs:,} observations{dropped}"
         if not math.isnan(self.loglik):
             head += f", log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}"
-        return Summary("\n\n".join([head, *self._tables(), *self._notes()]))
+        notes = self._saved.notes if self._saved else self._notes()
+        return Summary("\n\n".join([head, *self._tables(), *notes]))
 
     def _tables(self) -> list[str]:
-        if len(self.params) > 500:
+        if len(self.params) > MOST_SHOWN:
             return [f"There are {len(self.params):,} parameters: see params and std_errors."]
         rows = [
             [name, show_number(value), show_number(self.std_errors[name], ".3g")]

@@ -28,6 +28,8 @@ def invert(information: Floats) -> Floats:
     """NaN unless it is positive definite, whatever the parameters' units."""
     from scipy.linalg.lapack import dposv
 
+    if not information.size:
+        return information
     factor, inverse, failed = dposv(information, np.eye(len(information)))
     if not failed and (factor.diagonal() ** 2 > 1e-12 * information.diagonal()).all():
         return np.asarray(inverse)

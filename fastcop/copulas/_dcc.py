@@ -160,19 +160,17 @@ class DCC(Dynamic):
         logpdf = kernels.dynamic.Scores(u, self.nu).filter(*recursion)
         return logpdf, self._moved(self._from_memory(recursion[-1]))
 
+    def _after(self, u: Floats) -> Self:
+        """Day by day, so that the bits do not depend on how the days are split between calls."""
+        state = self.state
+        for x in special.quantile(u.clip(EDGE, 1 - EDGE), self.nu) / math.sqrt(_variance(self.nu)):
+            if np.count_nonzero(x == x) > 1:
+                news = _expected_news(state, x)
+                state = self.target + self.a * (news - self.target) + self.b * (state - self.target)
+        return self._moved(state)
+
     def _glimpse(self, row: Floats) -> Self:
-        """x x' is replaced by its mean given the scores seen, so a halt freezes nothing."""
-        if np.count_nonzero(seen := row == row) < 2:
-            return self
-        rho = _correlations(self.state)
-        x = special.quantile(row[seen], self.nu) / math.sqrt(_variance(self.nu))
-        slopes = np.linalg.solve(rho[np.ix_(seen, seen)], rho[seen])
-        news = rho + slopes.T @ (np.outer(x, x) - rho[np.ix_(seen, seen)]) @ slopes
-        return self._moved(
-            self.target
-            + self.a * ((news + news.T) / 2 - self.target)
-            + self.b * (self.state - self.target)
-        )
+        return self._after(row[None])
 
     def _path(self, u: Floats) -> Floats:
         path = np.empty((len(u), self.dim * (self.dim + 1) // 2))
@@ -194,6 +192,17 @@ class DCC(Dynamic):
             x[1:] /= np.sqrt(special.chi_squared_quantile(later[:, :1], self.nu) / self.nu)
         kernels.dynamic.dcc_paths(*self._recursion, x)
         return special.cdf(x, self.nu).clip(1e-300, 1 - EDGE)
+
+
+def _expected_news(state: Floats, x: Floats) -> Floats:
+    """x x', or where some are missing its mean given the others, so that a halt freezes nothing."""
+    if (seen := x == x).all():
+        return np.outer(x, x)
+    rho = _correlations(state)
+    known = rho[np.ix_(seen, seen)]
+    slopes = np.linalg.solve(known, rho[seen])
+    news = rho + slopes.T @ (np.outer(x[seen], x[seen]) - known) @ slopes
+    return np.asarray((news + news.T) / 2)
 
 
 def _parameters(x: Sequence[float] | Floats) -> tuple[float, float, float]:

@@ -92,15 +92,14 @@ class CopulaFit(Fit):
     def params(self) -> FrozenDict[str, float]:
         return FrozenDict(self.copula._estimates)
 
-    @property
-    def at_bounds(self) -> tuple[str, ...]:
+    def _find_bounds(self) -> tuple[str, ...]:
         return self._at_bounds
 
     def plot(self, ax: "Axes | None" = None, *, kind: PlotKind = "contour") -> "Axes":
-        """As `Copula.plot`, with the data."""
+        """As `Copula.plot`, with the data if the fit still has them."""
         from fastcop.copulas._plots import plot_copula
 
-        return plot_copula(self.copula, kind, ax, self._u)
+        return plot_copula(self.copula, kind, ax, None if self._saved else self._u)
 
     def _refit(self, sample: Sample) -> "CopulaFit":
         """The same family, by the same method."""

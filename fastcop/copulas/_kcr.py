@@ -108,13 +108,11 @@ class KCR(Copula):
         if sample.dim != 2:
             raise ValueError(f"u has {sample.dim} columns, but KCR joins two variables.")
         n = len(sample.u)
-        options = _default_form(form, centre, n)
         if validated := isinstance(cost, str):
             check_choice("cost", cost, ("cv",), also="a number")
             as_count("The number of rows", n, 2 * _FOLDS, why=" for cost='cv'")
-        options = _with_options(
-            options, grid, epsilon=epsilon, cost=None if validated else cost, bandwidth=bandwidth
-        )
+        numbers = {"epsilon": epsilon, "cost": None if validated else cost, "bandwidth": bandwidth}
+        options = read_form(n, form, centre, grid, **numbers)
         ranks = ranked_points(distinct_ranks(sample.series))
         if validated:
             trials = [replace(options, cost=options.cost * factor) for factor in _COST_FACTORS]
@@ -226,13 +224,17 @@ def _default_form(form: str, centre: str | None, n: int) -> Form:
     return Paper.default(n)
 
 
-def _with_options(form: Form, grid: int | None, **numbers: object) -> Form:
+def read_form(
+    n: int, form: str, centre: str | None = None, grid: int | None = None, **numbers: object
+) -> Form:
+    """The defaults for n rows, with the options that are not None."""
+    default = _default_form(form, centre, n)
     given: dict[str, Any] = {
         k: as_between(k, v, *_LIMITS[k]) for k, v in numbers.items() if v is not None
     }
     if grid is not None:
-        given["grid"] = as_count("grid", grid, 3, 101 if isinstance(form, Spline) else 41)
-    return replace(form, **given)
+        given["grid"] = as_count("grid", grid, 3, 101 if form == "spline" else 41)
+    return replace(default, **given)
 
 
 def _problem(sample: Sample, solution: Solution) -> str | None:

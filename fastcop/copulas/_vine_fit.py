@@ -54,8 +54,7 @@ class VineFit(CopulaFit):
         """As `Vine.plot`."""
         return self.copula.plot(ax, tree=tree)
 
-    @property
-    def at_bounds(self) -> tuple[str, ...]:
+    def _find_bounds(self) -> tuple[str, ...]:
         vine = self.copula
         return tuple(
             f"{name}[{link.show(vine._names)}]"

@@ -63,7 +63,8 @@ def goodness_of_fit(
     if fit._weighted:
         raise ValueError("fit has weights, but the bootstrap draws rows that count equally.")
     resampling = Resampling.of(replicates, rng, workers, progress)
-    table = read_table(fit._u if u is None else u, "u").aligned(fit.copula.names, fit.copula.dim)
+    u = np.asarray(fit._u) if u is None else u
+    table = read_table(u, "u").aligned(fit.copula.names, fit.copula.dim)
     data = Ranked.of(read_complete(table, "u", missing)[0])
     (observed,) = _as_samples(data, data.points[None], fit.method)
     with quietly():

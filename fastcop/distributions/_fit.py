@@ -39,8 +39,7 @@ class DistributionFit(Fit):
         keys += ["alpha" + each for each in singles[: len(base.slant)]] + [*self._joint.choice.free]
         return FrozenDict(zip(keys, _flatten(base).tolist(), strict=True))
 
-    @property
-    def at_bounds(self) -> tuple[str, ...]:
+    def _find_bounds(self) -> tuple[str, ...]:
         return tuple(self._joint.held)
 
     @property

@@ -57,7 +57,7 @@ class Joint:
 
     @property
     def size(self) -> int:
-        dim = len(self.y)
+        dim = len(self.base.root)
         return (
             self.base.coef.size + dim * (dim + 1) // 2 + len(self.base.slant) + len(self.base.logs)
         )

@@ -3,10 +3,11 @@
 from fastcop.pairs._backtest import backtest
 from fastcop.pairs._pair import Pair, Trader
 from fastcop.pairs._result import Null, PairsBacktest, Trade
-from fastcop.pairs._rules import MispricingIndex, Threshold
+from fastcop.pairs._rules import CustomRule, MispricingIndex, Threshold
 from fastcop.pairs._scan import Scan, scan
 
 __all__ = [
+    "CustomRule",
     "MispricingIndex",
     "Null",
     "Pair",

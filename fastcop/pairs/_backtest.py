@@ -13,7 +13,7 @@ from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop.pairs._book import Resumption, Terms, Window
 from fastcop.pairs._result import PairsBacktest
-from fastcop.pairs._rules import Rule
+from fastcop.pairs._rules import Decision, Rule
 from fastcop.pairs._scan import LEAST_DAYS, MOST_NAMES, Families, Measure, Scanner
 from fastcop.volatility import VolatilityModel
 
@@ -27,7 +27,7 @@ def backtest(
     formation: int = 252,
     trading: int = 126,
     top: int = 5,
-    rule: Rule | Literal["mispricing_index", "threshold"] = "mispricing_index",
+    rule: Rule | Decision | Literal["mispricing_index", "threshold"] = "mispricing_index",
     cost_bps: float = 5,
     lag: int = 1,
     families: Families = None,
@@ -48,7 +48,8 @@ def backtest(
     prices : array_like of shape (bars, assets)
         Closing prices, adjusted for dividends and splits. NaN at either end of a column is a
         listing or a delisting.
-    rule : {"mispricing_index", "threshold"}, or one of those classes with its levels
+    rule : {"mispricing_index", "threshold"}, one of those classes with its levels, or a function
+        See `CustomRule` for a function.
     cost_bps : float
         Of the value traded, for each leg, on opening and on closing.
     lag : int

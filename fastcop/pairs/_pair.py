@@ -13,7 +13,7 @@ from fastcop._core.types import Data, Floats, Missing
 from fastcop._stats.pareto_tails import ParetoTail, ParetoTails
 from fastcop.copulas import CopulaFit
 from fastcop.copulas._base import HFUNC1, HFUNC2
-from fastcop.pairs._rules import EVENTS, FLAT, Rule, read_rule
+from fastcop.pairs._rules import EVENTS, FLAT, Decision, Rule, read_rule
 from fastcop.volatility._batch import Filters
 
 _TAIL = 0.1
@@ -81,7 +81,7 @@ class Pair:
     _clock: Clock
     _largest: float = 0.0  # return, of either leg
 
-    def trader(self, rule: Rule | str = "mispricing_index") -> "Trader":
+    def trader(self, rule: Rule | Decision | str = "mispricing_index") -> "Trader":
         """A flat position, ready for the bar after those that the pair was fitted to."""
         return Trader(
             self, read_rule(rule), None, (np.nan, np.nan), FLAT, self._margins, self._clock
@@ -134,7 +134,10 @@ class Trader:
 
     @property
     def signals(self) -> tuple[float, ...]:
-        """Each leg's mispricing index or, under a threshold rule, its probability less 1/2."""
+        """Each leg's mispricing index or, under a threshold rule, its probability less 1/2.
+
+        Under a `CustomRule` it is that rule's memory, after the first bar.
+        """
         return tuple(self._state["signal"])
 
     @property

@@ -16,7 +16,7 @@ from fastcop._core.results import Summary, show_number, show_table
 from fastcop._core.types import Data, Floats
 from fastcop._stats.covariance import long_run, usual_lags
 from fastcop.pairs._book import Book, Terms, Window
-from fastcop.pairs._rules import EVENTS, Rule
+from fastcop.pairs._rules import EVENTS, Decision, Rule
 from fastcop.pairs._scan import Scan
 
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ class PairsBacktest:
     def rerun(
         self,
         *,
-        rule: Rule | str | None = None,
+        rule: Rule | Decision | str | None = None,
         cost_bps: float | None = None,
         lag: int | None = None,
     ) -> "PairsBacktest":

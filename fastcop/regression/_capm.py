@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -78,8 +79,7 @@ class CAPMFit(Fit):
         keys = [key for name in self.names for key in self._keys(name)]
         return FrozenDict(zip([*keys, *self._joint.choice.free], values.tolist(), strict=True))
 
-    @property
-    def at_bounds(self) -> tuple[str, ...]:
+    def _find_bounds(self) -> tuple[str, ...]:
         return tuple(self._joint.held)
 
     def efficiency_test(self) -> HypothesisTest:
@@ -88,6 +88,10 @@ class CAPMFit(Fit):
         Under the normal law it is Gibbons, Ross and Shanken's exact F test. Under the t it is the
         likelihood ratio with Bartlett's factor, on as many degrees of freedom as assets.
         """
+        return self._efficiency
+
+    @cached_property
+    def _efficiency(self) -> HypothesisTest:
         from scipy.special import fdtrc
 
         joint, design, n = self._joint, self._design, self.nobs

@@ -48,7 +48,9 @@ def compare(*fits: RegressionFit, **named: RegressionFit) -> Summary:
     ]
     if any(isinstance(fit, CopulaRegressionFit) for fit in every):
         notes.append("A copula regression's slopes are its index's, so only their ratios compare.")
-    if all(_same_response(every[0], fit) for fit in every):
+    if any(fit._saved for fit in every):
+        notes.append("A saved fit has no rows to be checked, so no likelihoods compare.")
+    elif all(_same_response(every[0], fit) for fit in every):
         for label, measure in (("log-likelihood", "loglik"), ("AIC", "aic"), ("BIC", "bic")):
             values = [getattr(fit, measure) if fit.converged else math.nan for fit in every]
             rows.append([label, *("" if math.isnan(value) else f"{value:.2f}" for value in values)])

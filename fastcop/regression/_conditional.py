@@ -74,7 +74,7 @@ class Conditional:
         places = self.link.probabilities(z)
         if isinstance(self.copula, Gaussian) and self.response.kind == NORMAL:
             return places  # least squares, of y or of ln y
-        rarest = min(1 / len(self.response.values), 0.005)
+        rarest = min(1 / self.response.count, 0.005)
         edge = -float(special.quantile(np.array(rarest)))
         power = self.response.tail_index(self.x, edge)
         for side, beyond in enumerate((-z, z)):
@@ -109,7 +109,7 @@ class Conditional:
         law = self.response
         if law.is_positive(law.name):
             return 0.0
-        if (least := law.centre + law.spread * float(law.values.min())) <= 1e-12 * law.spread:
+        if (least := law.centre + law.spread * law.least) <= 1e-12 * law.spread:
             raise ValueError("target is 'mape', but percentage errors need every y to be positive.")
         return least
 

@@ -77,8 +77,7 @@ class CopulaRegressionFit(RegressionFit):
         copula: Copula = self._estimate.candidate.copula(self._estimate.copula_x)
         return copula
 
-    @property
-    def at_bounds(self) -> tuple[str, ...]:
+    def _find_bounds(self) -> tuple[str, ...]:
         return tuple(
             k for k, free in zip(self._law_params, self._estimate.free, strict=False) if not free
         )

@@ -18,8 +18,9 @@ from fastcop.distributions._generators import Choice, Generator
 from fastcop.regression._fit import Errors, RegressionFit
 from fastcop.regression._least_squares import least_squares
 from fastcop.regression._likelihood import ErrorModel, Likelihood
+from fastcop.regression._norms import HUBER
 from fastcop.regression._perturbed import Change, PerturbedCases, PerturbedJoint
-from fastcop.regression._robust import NORMS, exact_fit, m_estimate
+from fastcop.regression._robust import exact_fit, m_estimate
 from fastcop.regression._sample import Inputs, Sample
 
 COV_TYPES = ("classical", "sandwich", "hac")
@@ -52,8 +53,7 @@ class EllipticalFit(RegressionFit):
         slope = self._model.generator(self._shapes).terms(self._observed_shocks() ** 2)[1]
         return self._by_row(-2 * slope, "weights")
 
-    @property
-    def at_bounds(self) -> tuple[str, ...]:
+    def _find_bounds(self) -> tuple[str, ...]:
         parts = zip(
             self._model.names, self._shapes.tolist(), self._model.box.T.tolist(), strict=True
         )
@@ -137,7 +137,7 @@ class JointFit(RegressionFit):
     def _error_quantiles(self, shares: Floats) -> Floats:
         return self._typical * special.quantile(shares, self._freedom)
 
-    @property
+    @cached_property
     def _typical(self) -> float:
         """OLS's scale, over this one."""
         return math.sqrt(np.sum(self._standardised**2) / self._freedom)
@@ -201,7 +201,7 @@ def symmetric_peak(sample: Sample, choice: Choice) -> Peak:
     light = light or choice.given.get("power", 0) >= 1
     gamma, spread = sample.least_squares(), 0.0
     if not light:
-        gamma, spread, _ = m_estimate(sample, 0, NORMS["huber"], gamma)
+        gamma, spread, _ = m_estimate(sample, HUBER, HUBER.usual_tuning, gamma)
     if spread == sample.negligible or (
         not spread and (light or choice.family == "power_exponential")
     ):

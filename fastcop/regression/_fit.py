@@ -113,8 +113,7 @@ class RegressionFit(Fit):
             params[name] = value
         return FrozenDict(params)
 
-    @property
-    def at_bounds(self) -> tuple[str, ...]:
+    def _find_bounds(self) -> tuple[str, ...]:
         return ()
 
     @property

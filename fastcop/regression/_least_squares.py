@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -26,7 +27,7 @@ class LeastSquaresFit(RegressionFit):
     _name: str = "OLS"
     _variance_model: "LeastSquaresFit | None" = None  # of ln e^2, for estimated weights
 
-    @property
+    @cached_property
     def r_squared(self) -> float:
         """The explained share of y's weighted squares: about its mean, with an intercept."""
         z, root = self._sample.z, self._sample.design.root_weights

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -95,6 +96,15 @@ class Response:
     @property
     def kind(self) -> int:
         return self.kinds[self.name]
+
+    @cached_property
+    def count(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def least(self) -> float:
+        """Of `values`."""
+        return float(self.values.min())
 
     def box(self) -> list[tuple[float, float, float]]:
         """Each parameter's start, and its limits."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ class QuantileFit(RegressionFit):
 
     q: float
 
-    @property
+    @cached_property
     def loss(self) -> float:
         """The sum of the check losses, which is unique even where `coef` is not."""
         e = self._e

@@ -9,16 +9,16 @@ from typing import Any, Literal
 import numpy as np
 
 from fastcop._core import kernels
-from fastcop._core.errors import as_count, as_number, check_choice
+from fastcop._core.errors import as_count, as_number
 from fastcop._core.random import Streams
 from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop._stats.covariance import invert
 from fastcop._stats.influence import spread
 from fastcop.regression._fit import Errors, RegressionFit
+from fastcop.regression._norms import BISQUARE, Norm, Weight
 from fastcop.regression._sample import Inputs, Sample
 
-NORMS = {"huber": 1.345, "bisquare": 4.685}  # the tunings for 95% efficiency under the normal law
-_BISQUARE, _S_TUNING, _MM_TUNING = 1, 1.54764, 4.685061
+_S_TUNING, _MM_TUNING = 1.54764, 4.685061
 _OUTLYING = 2.5
 _SUBSETS, _SEARCHED_ROWS = 500, 2000
 
@@ -43,6 +43,7 @@ class RobustFit(RegressionFit):
 
     norm: str
     tuning: float
+    _weight: Weight | None = None  # the user's own
 
     @property
     def weights(self) -> Data:
@@ -77,7 +78,7 @@ class RobustFit(RegressionFit):
 
     @property
     def _weighed(self) -> Floats:
-        return _weigh(list(NORMS).index(self.norm), self._standardised / self.tuning)
+        return Norm(self.norm, self._weight).weigh(self._standardised / self.tuning)
 
     @property
     def _title(self) -> str:
@@ -95,7 +96,11 @@ class RobustFit(RegressionFit):
         return np.asarray(bread @ self._long_run(basis * psi) @ bread * n / self._freedom)
 
     def _error_quantiles(self, shares: Floats) -> Floats:
-        return np.quantile(self._observed_shocks(), shares, method="weibull")
+        return np.quantile(self._sorted_shocks, shares, method="weibull")
+
+    @cached_property
+    def _sorted_shocks(self) -> Floats:
+        return np.sort(self._observed_shocks())
 
     def _notes(self) -> list[str]:
         notes = [f"Scale {self.scale:.5g}. {self._list(np.asarray(self.outliers), 'outliers')}"]
@@ -137,7 +142,7 @@ class MMFit(RobustFit):
             return super()._covariance()
         (weights, slopes, _), basis, r = self._weighed, self._sample.basis, self._standardised
         first = self._sample.residuals(self._start) / (self._spread * _S_TUNING)
-        first_weights, _, losses = _weigh(_BISQUARE, first)
+        first_weights, _, losses = BISQUARE.weigh(first)
         bread = self._spread * invert((basis * slopes) @ basis.T)
         by_scale = basis @ (slopes * r) / (6 * first_weights @ first**2)
         scores = basis * (weights * r) - np.outer(by_scale, losses - 0.5)
@@ -149,7 +154,7 @@ class MMFit(RobustFit):
 def robust(
     y: Data,
     X: Data = None,
-    norm: Literal["huber", "bisquare"] = "huber",
+    norm: Literal["huber", "bisquare"] | Weight = "huber",
     tuning: float | None = None,
     *,
     weights: Data = None,
@@ -162,9 +167,11 @@ def robust(
 
     Parameters
     ----------
-    norm : {"huber", "bisquare"}
+    norm : {"huber", "bisquare"}, or a function that Numba can compile
+        A function takes a residual over `tuning` scales, and gives its weight.
     tuning : float, optional
-        In scales: 1.345 and 4.685 by default, for 95% efficiency under the normal law.
+        In scales: 1.345 and 4.685 by default, for 95% efficiency under the normal law; and 1 for a
+        function.
     weights : series, optional
         Prior weights, as inverse variances.
     cov_type : {"classical", "sandwich", "hac"}
@@ -177,17 +184,16 @@ def robust(
     >>> robust([1.1, 1.9, 3.2, 40, 4.9, 6.1], range(6), norm="bisquare").weights.round(1)[3]
     np.float64(0.0)
     """
-    check_choice("norm", norm, NORMS)
+    chosen = Norm.of(norm)
     errors = Errors.of(cov_type, lags, ("classical", "sandwich", "hac"))
-    tuning = NORMS[norm] if tuning is None else as_number("tuning", tuning)
+    tuning = chosen.usual_tuning if tuning is None else as_number("tuning", tuning)
     if not 0.01 <= tuning <= 1e6:
         raise ValueError(f"tuning is {tuning:g}, but it must be from 0.01 to 1e6.")
 
     def fit(sample: Sample) -> RobustFit:
-        gamma, scale, problem = m_estimate(sample, list(NORMS).index(norm), tuning)
-        return RobustFit._of(
-            sample, gamma, scale, errors, problem=problem, norm=norm, tuning=tuning
-        )
+        gamma, scale, problem = m_estimate(sample, chosen, tuning)
+        fields = {"norm": chosen.name, "tuning": tuning, "_weight": chosen.weight}
+        return RobustFit._of(sample, gamma, scale, errors, math.nan, problem, **fields)
 
     return Inputs.read(y, X, weights, intercept, missing).fit_each(fit)
 
@@ -222,7 +228,7 @@ def mm(
 
 def m_estimate(
     sample: Sample,
-    norm: int,
+    norm: Norm,
     tuning: float,
     start: Floats | None = None,
     rule: Rule = Rule.MEDIAN,
@@ -231,7 +237,10 @@ def m_estimate(
     """gamma, the scale and any problem. The scale is 0 if most rows are fitted exactly."""
     gamma = sample.least_squares() if start is None else start.copy()
     data = sample.basis, sample.z, sample.negligible
-    scale, ending = kernels.regression.reweight(*data, norm, tuning, rule, gamma, scale)
+    with norm.compiled() as fields:
+        scale, ending = kernels.regression.reweight(*data, fields, tuning, rule, gamma, scale)
+    if norm.weight and ending != Ending.EXACT:
+        norm.check_weights(sample.residuals(gamma) / (scale * tuning))
     if ending == Ending.SETTLED:
         return gamma, scale, None
     if (exact := exact_fit(sample, gamma)) is not None:
@@ -257,7 +266,7 @@ def _mm(sample: Sample, errors: Errors, streams: Streams, subsets: int) -> MMFit
     start, scale, problem = _s_estimate(sample, streams.at(), subsets)
     gamma = start
     if scale:
-        gamma, scale, last = m_estimate(sample, _BISQUARE, _MM_TUNING, start, Rule.FIXED, scale)
+        gamma, scale, last = m_estimate(sample, BISQUARE, _MM_TUNING, start, Rule.FIXED, scale)
         problem = problem or last
     fields = {"norm": "bisquare", "tuning": _MM_TUNING, "_start": start}
     return MMFit._of(sample, gamma, scale, errors, problem=problem, **fields)  # type: ignore[arg-type]
@@ -280,14 +289,8 @@ def _s_estimate(sample: Sample, rng: Any, subsets: int) -> tuple[Floats, float, 
     kernels.regression.try_subsets(basis, z, sample.negligible, _S_TUNING, order, starts, scales)
     best = [i for i in np.argsort(scales)[: 5 if n == len(sample.z) else 2] if scales[i] < math.inf]
     found = [
-        m_estimate(sample, _BISQUARE, _S_TUNING, starts[i], Rule.M_SCALE, scales[i]) for i in best
+        m_estimate(sample, BISQUARE, _S_TUNING, starts[i], Rule.M_SCALE, scales[i]) for i in best
     ]
     return min(
-        found or [m_estimate(sample, _BISQUARE, _S_TUNING, rule=Rule.M_SCALE)], key=lambda f: f[1]
+        found or [m_estimate(sample, BISQUARE, _S_TUNING, rule=Rule.M_SCALE)], key=lambda f: f[1]
     )
-
-
-def _weigh(norm: int, r: Floats) -> Floats:
-    rows = np.empty((3, len(r)))
-    kernels.regression.weigh(norm, r, rows)
-    return rows

@@ -63,6 +63,11 @@ class Candidate(NamedTuple):
     def elliptical(self) -> bool:
         return issubclass(self.family, Elliptical)
 
+    @property
+    def size(self) -> int:
+        """How many parameters it has."""
+        return int(1 + self.family._has_nu if self.elliptical else len(self.family._ranges))
+
     def box(self, index: Index) -> tuple[list[Floats], Floats, Floats]:
         """The starts, and the limits."""
         tau = min(max(index.tau, 0.02), 0.97)
@@ -129,7 +134,7 @@ class Estimate(Perturbed):
         starts, least, most = candidate.box(index)
         lower = np.concatenate([first[1], least, angles - math.inf])
         upper = np.concatenate([first[2], most, angles + math.inf])
-        likelihood = _likelihood(index, response, candidate, len(least))
+        likelihood = _likelihood(index, response, candidate)
         peaks = [
             _climb(likelihood, np.concatenate([first[0], start, angles]), lower, upper)
             for start in starts
@@ -220,7 +225,7 @@ class Estimate(Perturbed):
     def _terms(self, x: Floats) -> tuple[float, Floats, Floats]:
         """The value, the Hessian and the scores. Those two end with a shift and a stretch of z."""
         scores = np.empty((len(x) + 2, self.index.x.shape[1]))
-        likelihood = _likelihood(self.index, self.response, self.candidate, len(self.copula_x))
+        likelihood = _likelihood(self.index, self.response, self.candidate)
         value, _, hessian = likelihood.terms(x, scores)
         return value, hessian, scores
 
@@ -230,8 +235,9 @@ def _formulas(name: str) -> bytes:
     return bytes(kernels.bivariate.formulas(name))
 
 
-def _likelihood(index: Index, response: Response, candidate: Candidate, size: int) -> Any:
-    copula = _formulas(candidate.family.__name__), size, candidate.elliptical, candidate.rotation
+def _likelihood(index: Index, response: Response, candidate: Candidate) -> Any:
+    formulas = _formulas(candidate.family.__name__)
+    copula = formulas, candidate.size, candidate.elliptical, candidate.rotation
     return kernels.single_index.Likelihood(
         index.x, response.values, index.link, response.kind, copula
     )

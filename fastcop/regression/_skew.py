@@ -45,7 +45,7 @@ class SkewFit(EllipticalFit):
         """The errors' mean, standard deviation and skewness, or NaN for those that nu rules out."""
         return self._by_moment(self._moments(np.concatenate([[0], self._shapes])))
 
-    @property
+    @cached_property
     def centred_std_errors(self) -> FrozenDict[str, float]:
         at, size = np.concatenate([[0], self._shapes]), len(self._gamma)
         effect = jacobian(self._moments, at)
@@ -54,6 +54,10 @@ class SkewFit(EllipticalFit):
 
     def symmetry_test(self) -> HypothesisTest:
         """The likelihood ratio against the same law without skewness, on one degree of freedom."""
+        return self._symmetry
+
+    @cached_property
+    def _symmetry(self) -> HypothesisTest:
         if not (self._spread and self._symmetric.converged):
             raise ValueError("The symmetric model has no maximum to compare with.")
         value = self.loglik - self._sample.log_jacobian

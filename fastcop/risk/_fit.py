@@ -68,8 +68,7 @@ class CopulaGARCHFit(Fit):
             {f"{part}.{k}": v for part, fit in self._parts for k, v in fit.params.items()}
         )
 
-    @property
-    def at_bounds(self) -> tuple[str, ...]:
+    def _find_bounds(self) -> tuple[str, ...]:
         return tuple(f"{part}.{name}" for part, fit in self._parts for name in fit.at_bounds)
 
     def forecast(
@@ -183,10 +182,13 @@ class CopulaGARCHFit(Fit):
             fit._moved(filtered, table.labels, clock)
             for fit, filtered in zip(self.margins, moved.each(), strict=True)
         ]
+        copula_fit = self.copula_fit
+        if copula_fit and market.copula is not self.copula:
+            copula_fit = replace(copula_fit, copula=market.copula)
         return replace(
             self,
             margins=VolatilityFits(margins, self.margins.names),
-            copula_fit=self.copula_fit and replace(self.copula_fit, copula=market.copula),
+            copula_fit=copula_fit,
             _market=market,
             _clock=clock,
         )

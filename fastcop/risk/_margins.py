@@ -10,8 +10,8 @@ from fastcop._core import kernels
 from fastcop._core.labels import Names, match_names
 from fastcop._core.results import FrozenDict
 from fastcop._core.types import Floats
-from fastcop.volatility import GARCH, GJR, ShockLaw, VolatilityModel
-from fastcop.volatility._batch import Filtered, Outcome, Runs, estimate
+from fastcop.volatility import GARCH, GJR, ShockLaw, VolatilityFit, VolatilityModel
+from fastcop.volatility._batch import Filtered, Filters, Outcome, Runs, estimate
 
 Models = tuple[VolatilityModel, ...]  # one for each asset
 Given = VolatilityModel | Sequence[VolatilityModel] | Mapping[Any, VolatilityModel]
@@ -98,6 +98,16 @@ class Margins(NamedTuple):
         theta = np.where(wild[:, None], np.nan, theta)
         margins = cls.from_start(models, theta, series)
         return margins._replace(stand_ins=margins.stand_ins | failed)
+
+    @classmethod
+    def resumed(cls, fits: Sequence[VolatilityFit]) -> "Margins":
+        """Where these fits stand, with no rows passed."""
+        models, groups = tuple(fit.model for fit in fits), []
+        for model, rows in _groups(models).items():
+            parts = zip(*(fits[j]._filters[1:] for j in rows), strict=True)
+            filters = Filters(model._layout, *map(np.concatenate, parts))
+            groups.append((rows, Filtered(filters, *np.empty((2, len(rows), 0)))))
+        return cls(models, groups, np.array([not fit.converged for fit in fits]))
 
     def advance(self, series: Floats) -> "Margins":
         moved = [(rows, past.filters.advance(series[rows])) for rows, past in self.groups]

@@ -53,8 +53,7 @@ class VolatilityFit(Fit):
         values = self._layout.to_params(self._theta).tolist()
         return FrozenDict(zip(self._layout.names, values, strict=True))
 
-    @property
-    def at_bounds(self) -> tuple[str, ...]:
+    def _find_bounds(self) -> tuple[str, ...]:
         if np.isnan(self._theta[0]):
             return ()
         return tuple(self._layout.active_limits(self._theta, float(np.nanstd(self._sample))))
@@ -218,6 +217,13 @@ class VolatilityFit(Fit):
         return replace(
             self, _filters=filtered.filters, _recent=filtered, _labels=labels, _clock=clock
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_stepping_kernel"}
+
+    @cached_property
+    def _stepping_kernel(self) -> Any:
+        return kernels.volatility.Stepper(self._layout.fields, self._theta)
 
     @cached_property
     def _filtered(self) -> Filtered:

@@ -169,8 +169,7 @@ class PriceFit(Fit):
     def params(self) -> FrozenDict[str, float]:
         return FrozenDict(asdict(self.process))
 
-    @property
-    def at_bounds(self) -> tuple[str, ...]:
+    def _find_bounds(self) -> tuple[str, ...]:
         limits = {"nu": [1 / end for end in Student._limits["nu"]], "H": _activity.HURST_RANGE}
         return tuple(name for name, value in self.params.items() if value in limits.get(name, ()))
 

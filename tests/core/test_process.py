@@ -1,29 +1,15 @@
 """What needs a process of its own: the choice of kernels, imports, memory and Ctrl-C."""
 
 import json
-import os
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from numpy.testing import assert_allclose
 
 from fastcop._core import kernels
+from tests.core.process import python
 
-ROOT = Path(__file__).parents[2]
-
-
-def python(code, **environment):
-    result = subprocess.run(
-        [sys.executable, "-c", code],
-        env=os.environ | environment,
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    return result.stdout + result.stderr
+pytestmark = pytest.mark.process
 
 
 def test_the_variable_lowers_the_instruction_set():
@@ -50,7 +36,7 @@ def test_importing_loads_numpy_and_little_else():
     code = """
 import sys
 from fastcop import copulas, datasets, risk, volatility
-print(sorted({"scipy", "pandas", "narwhals", "tqdm", "matplotlib"} & sys.modules.keys()))
+print(sorted({"scipy", "pandas", "narwhals", "tqdm", "matplotlib", "numba"} & sys.modules.keys()))
 """
     assert python(code) == "[]\n"
 

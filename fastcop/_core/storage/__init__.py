@@ -1,0 +1,125 @@
+"""Saves models and fits as versioned JSON. docs/storage.md describes the format."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import fastcop
+from fastcop._core.errors import quietly
+from fastcop._core.storage.encoding import decode, encode
+from fastcop._core.storage.registry import is_model
+
+VERSION = 1
+MOST_BYTES, MOST_DEPTH = 10**9, 64
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+
+
+def dumps(model: object) -> str:
+    """A model or a fit as JSON text, with its live state and without the data that it came from.
+
+    Examples
+    --------
+    >>> from fastcop.copulas import Clayton
+    >>> loads(dumps(Clayton(0.1 + 0.2))).theta
+    0.30000000000000004
+    """
+    if not is_model(model):
+        raise TypeError(
+            f"Only fastcop's models and fits can be saved, and a {type(model).__name__} is not one "
+            "of them. Other results can be pickled."
+        )
+    with quietly():
+        content = _canonical(encode(model))
+    head = {"format": "fastcop", "version": VERSION, "written_by": fastcop.__version__}
+    head["sha256"] = hashlib.sha256(content.encode()).hexdigest()
+    text = f'{json.dumps(head)[:-1]}, "content": {content}}}\n'
+    _check_extent(text.encode(), "The saved model")  # so that what is written can be read
+    return text
+
+
+def loads(text: str | bytes) -> Any:
+    """The model or fit in text from `dumps`. It runs no code from the text."""
+    if not isinstance(text, str | bytes | bytearray):
+        raise TypeError(f"text is a {type(text).__name__}, but it must be text. load takes a path.")
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else bytes(text)
+    return _read(data, "The text")
+
+
+def save(model: object, path: str | os.PathLike[str]) -> None:
+    """Write `dumps(model)` to a file, which is at every moment either the old or the new one."""
+    data, target = dumps(model).encode(), Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"path is {str(path)!r}, which exists and is not a regular file.")
+    draft = target.with_name(f".fastcop-{uuid.uuid4().hex}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The model or fit in a file from `save`. It runs no code from the file."""
+    with Path(path).open("rb") as file:
+        data = file.read(min(os.fstat(file.fileno()).st_size, MOST_BYTES) + 1)
+    return _read(data, f"The file {str(path)!r}")
+
+
+def _read(data: bytes, what: str) -> Any:
+    _check_extent(data, what)
+    try:
+        document = json.loads(data.decode("utf-8-sig"))
+    except ValueError as error:
+        raise ValueError(f"{what} is not whole JSON, so it may be truncated: {error}.") from None
+    if not isinstance(document, dict) or document.get("format") != "fastcop":
+        raise ValueError(f"{what} is JSON, but not a model that fastcop saved.")
+    if type(version := document.get("version")) is not int or version < 1:
+        raise ValueError(f"{what} is damaged: it has no format version.")
+    if version > VERSION:
+        raise ValueError(
+            f"{what} has the newer format version {version}, but fastcop {fastcop.__version__} "
+            f"reads up to version {VERSION}. Upgrade fastcop."
+        )
+    content = document.get("content")
+    if hashlib.sha256(_canonical(content).encode()).hexdigest() != document.get("sha256"):
+        raise ValueError(f"{what} was edited or damaged after it was saved: its checksum is wrong.")
+    try:
+        with np.errstate(all="ignore"):
+            model = decode(content)
+    except ValueError as error:
+        raise ValueError(f"{what} does not hold a valid model. {error}") from error
+    if not is_model(model):
+        raise ValueError(f"{what} holds a {type(model).__name__}, which is no model or fit.")
+    return model
+
+
+def _canonical(content: Any) -> str:
+    """The same for any spacing of the text, or order of its keys."""
+    return json.dumps(content, separators=(",", ":"), sort_keys=True)
+
+
+def _check_extent(data: bytes, what: str) -> None:
+    """The depth is found first, as Python's parser recurses on the C stack."""
+    if len(data) > MOST_BYTES:
+        raise ValueError(f"{what} is too large: the limit is {MOST_BYTES:,} bytes.")
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
+    outside = ~np.logical_xor.accumulate(marks == ord('"'))
+    brackets = marks[outside & (marks != ord('"'))]
+    opens = (brackets == ord("[")) | (brackets == ord("{"))
+    # Steps of 1 pass the limit before a byte overflows, and the parser stops at a negative depth.
+    if np.cumsum(2 * opens.view(np.int8) - 1, dtype=np.int8).max(initial=0) > MOST_DEPTH:
+        raise ValueError(f"{what} is nested over {MOST_DEPTH} deep, which no saved model is.")

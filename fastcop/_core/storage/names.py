@@ -1,0 +1,65 @@
+"""Dates and intervals, as they serve for names and labels."""
+
+import datetime as dt
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from fastcop._core.storage.registry import record, require
+
+
+def _iso(moment: Any) -> str:
+    return str(moment.isoformat())
+
+
+def _zone(moment: Any) -> str | None:
+    """The name in zoneinfo or pytz. Any other zone is saved as its offset."""
+    return getattr(moment.tzinfo, "key", None) or getattr(moment.tzinfo, "zone", None)
+
+
+@record(dt.date, iso=_iso)
+def _date(iso: str) -> dt.date:
+    return dt.date.fromisoformat(iso)
+
+
+@record(dt.datetime, iso=_iso, zone=_zone)
+def _datetime(iso: str, zone: str | None) -> dt.datetime:
+    moment = dt.datetime.fromisoformat(iso)
+    return moment.astimezone(_named_zone(zone)) if zone else moment
+
+
+@record(np.datetime64, iso=str)
+def _datetime64(iso: str) -> np.datetime64:
+    require(iso == "NaT" or (iso[:1].isdigit() and not {*iso[10:]} & {*"Z+- "}), "It is no date.")
+    return np.datetime64(iso)
+
+
+@record("pandas.Timestamp", iso=_iso, zone=_zone)
+def _timestamp(iso: str, zone: str | None, unit: str) -> Any:
+    import pandas as pd
+
+    dt.datetime.fromisoformat(iso)  # pandas would guess at other text
+    moment = pd.Timestamp(iso).as_unit(unit)
+    return moment.tz_convert(_named_zone(zone)) if zone else moment
+
+
+@record("pandas.Period", frequency="freqstr")
+def _period(ordinal: int, frequency: str) -> Any:
+    import pandas as pd
+
+    return pd.Period(ordinal=ordinal, freq=frequency)
+
+
+@record("pandas.Interval")
+def _interval(left: Any, right: Any, closed: str) -> Any:
+    import pandas as pd
+
+    return pd.Interval(left, right, closed)
+
+
+def _named_zone(zone: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(zone)
+    except OSError:
+        raise ValueError(f"There is no time zone {zone!r}.") from None

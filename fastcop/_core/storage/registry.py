@@ -1,0 +1,147 @@
+"""The kinds of object that a file can hold.
+
+Each has one function that makes it again. That function's parameters are the fields in the file,
+and their annotations are checked before it is called.
+"""
+
+import importlib
+import inspect
+from collections.abc import Callable, Hashable
+from functools import partial
+from operator import attrgetter
+from types import UnionType
+from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcop._core.types import Floats
+
+_PACKAGES = ("copulas", "distributions", "pairs", "regression", "risk", "volatility")
+# A kind's prefix names the module that declares it, which is imported on first use.
+_HOMES = {name: f"fastcop.{name}._records" for name in _PACKAGES} | {
+    "stats": "fastcop._stats.records",
+    "core": "fastcop._core.storage.common",
+    **dict.fromkeys(("datetime", "numpy", "pandas"), "fastcop._core.storage.names"),
+}
+Build = TypeVar("Build", bound=Callable[..., Any])
+Check = Callable[[Any], bool]
+
+
+class Record(NamedTuple):
+    cls: type | None
+    build: Callable[..., Any]
+    sources: dict[str, Callable[[Any], Any]]
+    checks: dict[str, Check]
+
+    def read(self, fields: dict[str, Any]) -> Any:
+        if fields.keys() != self.checks.keys():
+            raise ValueError(f"Its fields must be {', '.join(self.checks)}.")
+        for name, check in self.checks.items():
+            if not check(fields[name]):
+                raise ValueError(f"{name} is of the wrong type.")
+        return self.build(**fields)
+
+
+RECORDS: dict[str, Record] = {}
+
+
+def record(*kinds: type | str, **sources: str | Callable[[Any], Any]) -> Callable[[Build], Build]:
+    """Declare how these classes are made from their fields. A parameter `cls` gets the class.
+
+    A field is written from the attribute of its name, unless `sources` gives another or a function.
+    """
+
+    def declare(build: Build) -> Build:
+        hints = {name: p.annotation for name, p in inspect.signature(build).parameters.items()}
+        shared = hints.pop("cls", None)
+        each = {name: sources.get(name, name) for name in hints}
+        getters = {k: attrgetter(v) if isinstance(v, str) else v for k, v in each.items()}
+        checks = {name: _checker(hint) for name, hint in hints.items()}
+        for kind in kinds:
+            name, cls = (kind, None) if isinstance(kind, str) else (kind_of(kind), kind)
+            RECORDS[name] = Record(cls, partial(build, cls) if shared else build, getters, checks)
+        return build
+
+    return declare
+
+
+def record_arguments(cls: type, *names: str) -> None:
+    """For a class whose constructor checks these arguments, and keeps them as attributes."""
+    getters: dict[str, Any] = {name: attrgetter(name) for name in names}
+    RECORDS[kind_of(cls)] = Record(cls, cls, getters, dict.fromkeys(names, _checker(Any)))
+
+
+def kind_of(cls: type) -> str:
+    """Such as "copulas.Gumbel" or "pandas.Timestamp". Another library's classes have none."""
+    top, _, rest = cls.__module__.partition(".")
+    if top == "fastcop":
+        return f"{rest.partition('.')[0].lstrip('_')}.{cls.__name__}"
+    return f"{top}.{cls.__name__}" if top in ("datetime", "numpy", "pandas") else ""
+
+
+def find_record(kind: object) -> Record | None:
+    if not isinstance(kind, str):
+        return None
+    if kind not in RECORDS and (home := _HOMES.get(kind.partition(".")[0])):
+        importlib.import_module(home)
+    return RECORDS.get(kind)
+
+
+def is_model(value: object) -> bool:
+    """Rather than a part of one, or something else."""
+    package, _, name = (kind := kind_of(type(value))).partition(".")
+    if package not in _PACKAGES or not find_record(kind):
+        return False
+    return name in importlib.import_module(f"fastcop.{package}").__all__
+
+
+def require(holds: object, rule: str) -> None:
+    if not holds:
+        raise ValueError(rule)
+
+
+def check_shape(name: str, array: NDArray[Any], *shape: int | None) -> None:
+    """None is any length."""
+    lengths = zip(shape, array.shape, strict=False)
+    if array.ndim != len(shape) or any(wanted not in (None, own) for wanted, own in lengths):
+        raise ValueError(f"{name} has shape {array.shape}, but it must have {shape}.")
+
+
+def _checker(hint: Any) -> Check:
+    if hint == Floats:
+        return lambda value: isinstance(value, np.ndarray) and value.dtype == np.float64
+    origin, args = get_origin(hint), get_args(hint)
+    if origin is None:
+        return _SIMPLE.get(hint) or (lambda value: isinstance(value, hint))
+    if origin is type:
+        return lambda value: isinstance(value, type) and issubclass(value, args[0])
+    parts = [_checker(arg) for arg in args if arg is not ...]
+    if origin in (Union, UnionType):
+        return lambda value: any(check(value) for check in parts)
+    if issubclass(origin, dict):
+        pair = _checker(tuple[args])  # type: ignore[valid-type]
+        return lambda value: isinstance(value, origin) and all(map(pair, value.items()))
+    if len(parts) == 1:
+        return lambda value: isinstance(value, origin) and all(map(parts[0], value))
+    return lambda value: (
+        isinstance(value, tuple)
+        and len(value) == len(parts)
+        and all(check(item) for check, item in zip(parts, value, strict=True))
+    )
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and abs(value) < 2**53
+
+
+def _is_name(value: Any) -> bool:
+    return all(map(_is_name, value)) if isinstance(value, tuple) else isinstance(value, Hashable)
+
+
+_SIMPLE: dict[Any, Check] = {
+    Any: lambda value: True,
+    Hashable: _is_name,
+    int: _is_count,
+    float: lambda value: type(value) is float or _is_count(value),
+}

@@ -1,0 +1,208 @@
+"""How copulas and their fits are saved. Loading goes through the constructors' own checks."""
+
+from typing import Any, NamedTuple, TypeVar
+
+from fastcop._core.history import Clock
+from fastcop._core.labels import Names
+from fastcop._core.results import MOST_SHOWN, FrozenDict, Ranking
+from fastcop._core.storage.common import GONE, Facts, check_names, keep
+from fastcop._core.storage.registry import check_shape, record, require
+from fastcop._core.types import Floats
+from fastcop.copulas._base import Copula
+from fastcop.copulas._dcc import DCC
+from fastcop.copulas._dynamic import Dynamic, DynamicFit
+from fastcop.copulas._elliptical import Gaussian, StudentT
+from fastcop.copulas._empirical import Empirical
+from fastcop.copulas._families import Independence
+from fastcop.copulas._family import Family
+from fastcop.copulas._fit import CopulaFit
+from fastcop.copulas._gas import GAS
+from fastcop.copulas._kcr import KCR, KCRFit, read_form
+from fastcop.copulas._kcr_form import Violations
+from fastcop.copulas._mixture import Mixture
+from fastcop.copulas._race import Race
+from fastcop.copulas._select import FAMILIES
+from fastcop.copulas._spec import Spec
+from fastcop.copulas._vine import Vine
+from fastcop.copulas._vine_fit import VineFit
+from fastcop.copulas._vine_structure import members
+
+C = TypeVar("C", bound=Copula)
+F = TypeVar("F", bound=CopulaFit)
+
+
+def _named(copula: C, names: Names | None) -> C:
+    check_names(names, copula.dim)
+    return keep(copula, names=names)
+
+
+@record(*(family for family in FAMILIES if issubclass(family, Family)))
+def _family(
+    cls: type[Family], params: FrozenDict[str, float], rotation: int, dim: int, names: Names | None
+) -> Family:
+    require(params.keys() == cls._ranges.keys(), f"Its parameters are {list(cls._ranges)}.")
+    cls._check_dim(dim)
+    return _named(cls._make([params[name] for name in cls._ranges], rotation, dim), names)
+
+
+@record(Gaussian)
+def _gaussian(correlation: Floats, names: Names | None) -> Gaussian:
+    return _named(Gaussian(correlation), names)
+
+
+@record(StudentT)
+def _student(correlation: Floats, nu: float, names: Names | None) -> StudentT:
+    return _named(StudentT(correlation, nu), names)
+
+
+@record(Mixture)
+def _mixture(
+    components: tuple[Copula, ...], weights: tuple[float, ...], names: Names | None
+) -> Mixture:
+    require(not any(isinstance(part, Mixture) for part in components), "Mixtures do not nest.")
+    # The constructor's division by their sum could move the last bit.
+    return _named(keep(Mixture(components, weights), weights=weights), names)
+
+
+@record(Empirical)
+def _empirical(
+    u: Floats, smoothing: Any, bandwidth: float | None, dropped: int, names: Names | None
+) -> Empirical:
+    return _named(keep(Empirical(u, smoothing, bandwidth=bandwidth), dropped=dropped), names)
+
+
+@record(KCR)
+def _kcr(nodes: Floats, density: Floats, names: Names | None) -> KCR:
+    return _named(KCR(nodes, density), names)
+
+
+def _numbered_edges(vine: Vine) -> tuple[Any, ...]:
+    each = zip(vine._links, vine._copulas, strict=True)
+    return tuple((i, j, tuple(members(given)), copula) for (i, j, given), copula in each)
+
+
+@record(Vine, edges=_numbered_edges, order="_order")
+def _vine(
+    edges: tuple[tuple[int, int, tuple[int, ...], Copula], ...],
+    order: tuple[int, ...],
+    names: Names | None,
+) -> Vine:
+    return _named(Vine(edges, range(len(order)), order), names)
+
+
+@record(DCC)
+def _dcc(target: Floats, a: float, b: float, nu: float, state: Floats, names: Names | None) -> DCC:
+    check_shape("state", state, *target.shape)
+    return _named(DCC(target, a, b, nu, state), names)
+
+
+@record(GAS)
+def _gas(
+    family: type[Copula],
+    omega: float,
+    alpha: float,
+    beta: float,
+    rotation: int,
+    state: float,
+    names: Names | None,
+) -> GAS:
+    return _named(GAS(family, omega, alpha, beta, rotation=rotation, state=state), names)
+
+
+@record(Spec)
+def _spec(family: type[Copula], options: FrozenDict[str, Any]) -> Spec:
+    return Spec(family, **options)
+
+
+class Estimation(NamedTuple):
+    """What the fits of all copulas say."""
+
+    facts: Facts
+    method: str
+    moved: int
+    spread: int
+    weighted: bool
+    ranking: tuple[CopulaFit, ...] | None
+
+    @classmethod
+    def of(cls, fit: CopulaFit) -> "Estimation":
+        ranking = fit.ranking and tuple(fit.ranking)
+        # Their time grows as the cube of the number of variables, and then faster.
+        with_errors = "std_errors" in vars(fit) or len(fit.params) <= MOST_SHOWN
+        return cls(
+            Facts.of(fit, with_errors), fit.method, fit.moved, fit.spread, fit._weighted, ranking
+        )
+
+    def restore(self, kind: type[F], copula: Copula, **fields: Any) -> F:
+        return self.facts.restore(
+            kind,
+            copula=copula,
+            method=self.method,
+            moved=self.moved,
+            spread=self.spread,
+            ranking=Ranking(self.ranking) if self.ranking else None,
+            _weighted=self.weighted,
+            _at_bounds=self.facts.saved.at_bounds,
+            _u=GONE,
+            _std_errors=GONE,
+            **fields,
+        )
+
+
+record(Estimation)(Estimation)
+
+
+@record(CopulaFit, estimation=Estimation.of)
+def _fit(copula: Copula, estimation: Estimation) -> CopulaFit:
+    return estimation.restore(CopulaFit, copula)
+
+
+@record(DynamicFit, estimation=Estimation.of, clock="_clock")
+def _dynamic_fit(copula: Dynamic, estimation: Estimation, clock: Clock) -> DynamicFit:
+    return estimation.restore(DynamicFit, copula, _clock=clock, _before=GONE, _days=GONE)
+
+
+@record(KCRFit, estimation=Estimation.of)
+def _kcr_fit(
+    copula: KCR,
+    estimation: Estimation,
+    options: FrozenDict[str, Any],
+    violations: tuple[float, float, float, float],
+    degrees_of_freedom: float,
+) -> KCRFit:
+    form, broken = read_form(max(estimation.facts.nobs, 1), **options), Violations(*violations)
+    fit = estimation.restore(KCRFit, copula, violations=broken, _form=form, _ranks=GONE)
+    return keep(fit, degrees_of_freedom=degrees_of_freedom)
+
+
+def _candidates(fit: VineFit) -> tuple[type[Copula] | Spec, ...]:
+    race = fit._race
+    return (*[Independence] * race.independence, *race.elliptical, *race.families, *race.others)
+
+
+@record(
+    VineFit,
+    estimation=Estimation.of,
+    edge_fits="_edge_fits",
+    families=_candidates,
+    criterion="_race.criterion",
+)
+def _vine_fit(
+    copula: Vine,
+    estimation: Estimation,
+    edge_nobs: tuple[int, ...],
+    edge_loglik: tuple[float, ...],
+    edge_fits: tuple[CopulaFit | None, ...],
+    families: tuple[type[Copula] | Spec, ...],
+    criterion: str,
+) -> VineFit:
+    counts = {len(each) for each in (copula._links, edge_nobs, edge_loglik, edge_fits)}
+    require(len(counts) == 1, "Each edge needs its count of rows, its likelihood and its fit.")
+    return estimation.restore(
+        VineFit,
+        copula,
+        edge_nobs=edge_nobs,
+        edge_loglik=edge_loglik,
+        _edge_fits=edge_fits,
+        _race=Race.of(families, criterion),
+    )

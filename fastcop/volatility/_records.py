@@ -1,0 +1,127 @@
+"""How volatility models and their fits are saved."""
+
+from typing import Any
+
+import numpy as np
+
+from fastcop._core.history import Clock
+from fastcop._core.labels import Labels, Names
+from fastcop._core.results import Ranking
+from fastcop._core.storage.common import GONE, Columns, Facts, check_names, check_rows
+from fastcop._core.storage.registry import check_shape, record, record_arguments, require
+from fastcop._core.types import Floats
+from fastcop.volatility._batch import Filters, Outcome
+from fastcop.volatility._fit import VolatilityFit
+from fastcop.volatility._laws import LAWS
+from fastcop.volatility._layout import Layout, Variance
+from fastcop.volatility._many import VolatilityFits
+from fastcop.volatility._models import ARMA, EGARCH, GARCH, GJR, TGARCH, VolatilityModel
+from fastcop.volatility._prices import FATGBM, GBM, PriceFit, PriceProcess
+from fastcop.volatility._rolling import RollingFit
+
+_OPTIONS = ("p", "q", "mean", "dist", "initial_variance")
+for _model in (GARCH, GJR, TGARCH):
+    record_arguments(_model, *_OPTIONS)
+record_arguments(EGARCH, *_OPTIONS, "max_shock")
+record_arguments(ARMA, "p", "q")
+record_arguments(GBM, "mu", "sigma")
+record_arguments(FATGBM, "mu", "sigma", "nu", "H")
+
+
+def _model_of(layout: Layout) -> Any:
+    options: dict[str, Any] = {
+        "mean": ARMA(layout.ar, layout.ma) if layout.has_mean else "zero",
+        "dist": list(LAWS)[layout.law],
+        "initial_variance": "sample" if layout.sample_start else "backcast",
+    }
+    return (GARCH, GJR, TGARCH, EGARCH)[layout.variance](layout.p, layout.q, **options)
+
+
+@record(
+    Filters,
+    model=lambda filters: _model_of(filters.layout),
+    theta=lambda filters: filters.theta[0],
+    state=lambda filters: filters.state[0],
+)
+def _filters(model: VolatilityModel, theta: Floats, state: Floats) -> Filters:
+    """Of one series. The kernels trust these sizes."""
+    layout = model._layout
+    check_shape("theta", theta, layout.size)
+    check_shape("state", state, layout.mean_lags + max(layout.p, layout.q))
+    if not np.isnan(theta).all():
+        require(np.isfinite(theta).all(), "theta must be finite.")
+        layout.to_theta(layout.to_params(theta))
+        negative = layout.variance is not Variance.EGARCH and (state[layout.mean_lags :] < 0).any()
+        require(not negative, "A variance cannot be negative.")
+    return Filters(layout, theta[None], state[None], np.full((1, 3), np.nan))
+
+
+@record(
+    VolatilityFit,
+    theta="_theta",
+    state="_state",
+    columns=lambda fit: Columns.of(fit._labels),
+    clock="_clock",
+    facts=Facts.of,
+    ranking=lambda fit: fit.ranking and tuple(fit.ranking),
+)
+def _fit(
+    model: VolatilityModel,
+    theta: Floats,
+    state: Floats,
+    columns: Columns,
+    clock: Clock,
+    facts: Facts,
+    ranking: tuple[VolatilityFit, ...] | None,
+) -> VolatilityFit:
+    return facts.restore(
+        VolatilityFit,
+        model=model,
+        ranking=Ranking(ranking) if ranking else None,
+        _filters=_filters(model, theta, state),
+        _labels=columns.labels(1),
+        _clock=clock,
+        _sample=GONE,
+        _recent=GONE,
+        _sample_rows=GONE,
+    )
+
+
+@record(VolatilityFits, fits=tuple)
+def _fits(names: Names, fits: tuple[VolatilityFit, ...]) -> VolatilityFits:
+    require(fits, "There must be a fit.")
+    check_names(names, len(fits))
+    return VolatilityFits(fits, names)
+
+
+@record(
+    RollingFit,
+    model=lambda roll: _model_of(roll._layout),
+    labels="_labels",
+    theta="_theta",
+    loglik="_loglik",
+    outcome="_outcome",
+    volatility="_volatility",
+)
+def _rolling(
+    model: VolatilityModel,
+    window: int,
+    dropped: int,
+    labels: Labels,
+    theta: Floats,
+    loglik: Floats,
+    outcome: np.ndarray,
+    volatility: Floats,
+) -> RollingFit:
+    check_shape("theta", theta, None, model._layout.size)
+    for name, values in {"loglik": loglik, "outcome": outcome, "volatility": volatility}.items():
+        check_shape(name, values, len(theta))
+    check_rows(labels, len(theta))
+    require(np.isin(outcome, list(Outcome)).all(), "An outcome is unknown.")
+    codes = outcome.astype(np.int8)
+    return RollingFit(window, dropped, model._layout, labels, theta, loglik, codes, volatility)
+
+
+@record(PriceFit, facts=Facts.of)
+def _price_fit(process: PriceProcess, price: float, as_of: Any, facts: Facts) -> PriceFit:
+    return facts.restore(PriceFit, process=process, price=price, as_of=as_of, _returns=GONE)
