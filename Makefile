@@ -1,9 +1,12 @@
 # Each target sets up what it needs in .venv. Set PYTHON to choose the interpreter.
 PYTHON ?= python3
+PYTHONS ?= python3.11 python3.12 python3.13
+REV ?= HEAD
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint bench accuracy build check-install clean
+.PHONY: demo test lint sanitize bench bench-quick bench-check accuracy build stubs
+.PHONY: wheel check-wheel check-compilers check-install clean
 
 demo: build
 	$(BIN)/python examples/backtest_eu_stock_markets.py
@@ -19,14 +22,21 @@ lint: .venv/test.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PATH="$(BIN):$$PATH" cython-lint csrc/*/*.pyx csrc/*/*.pxd
+	$(BIN)/python tools/write_stubs.py --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Without its dependencies, as copulae would hold pandas back.
-bench: .venv/test.done build
-	$(PIP) --no-deps copulae wrapt
-	$(PIP) pyscarcopula
+sanitize: .venv/test.done build
+	sh tools/sanitize.sh $(BIN)/python
+
+bench: .venv/peers.done build
 	$(BIN)/python -m pytest -q benchmarks --benchmark-quiet --benchmark-max-time=0.3 --benchmark-min-time=0.0002
+
+bench-quick: .venv/peers.done build
+	$(BIN)/python -m pytest -q benchmarks --benchmark-disable
+
+bench-check: .venv/peers.done build
+	$(BIN)/python -m benchmarks.check --revision '$(REV)' $(if $(ONLY),-k '$(ONLY)')
 
 accuracy: .venv/test.done build
 	$(BIN)/python -m benchmarks.kcr_accuracy
@@ -36,11 +46,27 @@ accuracy: .venv/test.done build
 build: .venv/base.done
 	$(BIN)/python setup.py --quiet build_ext --inplace
 
-check-install: .venv/test.done
+stubs: .venv/test.done
+	$(BIN)/python tools/write_stubs.py
+
+# It is built from the sdist, so that nothing else in the checkout can get in.
+wheel: .venv/wheel.done
+	rm -rf dist wheelhouse
+	$(BIN)/python -m build --quiet
+	PATH="$(BIN):$$PATH" auditwheel repair --wheel-dir wheelhouse dist/*.whl
+	$(BIN)/abi3audit --strict --summary wheelhouse/*.whl
+
+check-wheel: wheel
+	sh tools/check_wheel.sh wheelhouse/*.whl $(PYTHONS)
+
+check-compilers: .venv/test.done build
+	sh tools/check_compilers.sh $(BIN)/python
+
+check-install: .venv/wheel.done
 	sh tools/check_install.sh $(BIN)/python
 
 clean:
-	rm -rf .venv build dist *.egg-info fastcop/_kernels/*/*.so
+	rm -rf .venv build dist wheelhouse *.egg-info fastcop/_kernels/*/*.so
 
 # pip would compile in a folder that it then deletes, so the kernels are left to `build`.
 .venv/base.done: pyproject.toml
@@ -51,5 +77,15 @@ clean:
 	touch $@
 
 .venv/test.done: .venv/base.done
-	$(PIP) --group test
+	$(PIP) --group test --group lint
+	touch $@
+
+# Without its dependencies, as copulae would hold pandas back.
+.venv/peers.done: .venv/test.done
+	$(PIP) --no-deps copulae wrapt
+	$(PIP) pyscarcopula
+	touch $@
+
+.venv/wheel.done: .venv/base.done
+	$(PIP) --group wheel
 	touch $@

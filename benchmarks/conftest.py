@@ -30,11 +30,13 @@ def verdict(ratio, target, any_cpu=False):
 
 
 @pytest.fixture
-def race(benchmark):
+def race(benchmark, pytestconfig):
     """Time both calls, and return both answers. A group, (title, target), gets a geometric mean."""
 
     def run(job, ours, peer_name, peer, target=None, any_cpu=False, group=None):
         with threadpool_limits(1):
+            if timer := pytestconfig.pluginmanager.get_plugin("timer"):  # see check.py
+                timer.serve(ours)
             answers = ours(), peer()
             benchmark(ours)
             if benchmark.disabled:

@@ -7,8 +7,7 @@ import pyvinecopulib as pv
 from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
-from fastcop import copulas as c
-from fastcop import datasets
+from fastcop import copulas as c, datasets
 
 SAMPLES = 30
 TARGETS = {100: 0.72, 500: 0.80, 2000: 0.90}  # KCR's error over the empirical copula's

@@ -4,8 +4,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from benchmarks.kcr_accuracy import show, show_header
-from fastcop import copulas as c
-from fastcop import diagnostics, distributions
+from fastcop import copulas as c, diagnostics, distributions
 
 ROWS = 200
 TIES = {

@@ -4,7 +4,6 @@ import pyvinecopulib as pv
 from copulae import EmpiricalCopula
 from numpy.testing import assert_allclose
 
-from benchmarks.conftest import best_time
 from benchmarks.kcr_accuracy import fit_tll
 from fastcop.copulas import KCR, Empirical, Gumbel, pobs
 
@@ -51,9 +50,15 @@ def test_kcr_fit_against_tll(race, n):
     assert_allclose(ours.copula.cdf(POINTS), tll.cdf(POINTS), atol=0.02)
 
 
-def test_fifty_times_the_rows_take_at_most_ten_times_as_long():
+def test_fifty_times_the_rows_take_at_most_ten_times_as_long(race):
     short, long = ranks(2000), ranks(100_000)
-    assert best_time(lambda: KCR.fit(long)) < 10 * best_time(lambda: KCR.fit(short))
+    fit, (other, *_) = race(
+        "KCR fit, 100,000 rows, against fewer",
+        lambda: KCR.fit(long),
+        "ten fits of 2,000 rows",
+        lambda: [KCR.fit(short) for _ in range(10)],
+    )
+    assert_allclose(fit.copula.cdf(POINTS), other.copula.cdf(POINTS), atol=0.02)
 
 
 @pytest.mark.parametrize("quantity", ["pdf", "cdf", "hfunc1", "hinv1"])

@@ -37,12 +37,17 @@ def test_fit(race, stocks, dim, start):
 def test_sample(race, stocks, dim, start):
     u = residual_ranks(stocks, dim, start)
     vine = copulas.Vine.fit(u, FAMILIES).copula
-    peer = PEERS.get(dim) or pv.Vinecop.from_data(u, controls=CONTROLS)
+
+    def peer():
+        if dim not in PEERS:
+            PEERS[dim] = pv.Vinecop.from_data(u, controls=CONTROLS)
+        return PEERS[dim].sample(10_000, seeds=[0])
+
     ours, theirs = race(
         f"vine sample, {dim} stocks, 10,000 draws",
         lambda: vine.sample(10_000, rng=0),
         "pyvinecopulib",
-        lambda: peer.sample(10_000, seeds=[0]),
+        peer,
         target=20,
     )
     assert_allclose(np.corrcoef(ours.T), np.corrcoef(theirs.T), atol=0.1)

@@ -4,11 +4,9 @@
 set -eu
 python=$(cd "$(dirname "$1")" && pwd)/$(basename "$1")
 shift
-copy=build/sanitized
-mkdir -p $copy
-git ls-files --cached --others --exclude-standard | tar --create --ignore-failed-read --files-from - | tar --extract --directory $copy
+sh tools/copy_checkout.sh build/sanitized
 isa=$("$python" -c 'from fastcop._core.kernels import ISA; print(ISA)')
-cd $copy
+cd build/sanitized
 FASTCOP_SANITIZE=1 FASTCOP_BUILD_ISA=$isa CC=gcc CXX=g++ "$python" setup.py --quiet build_ext --inplace
 
 # Python itself is not instrumented, so the runtime is loaded first. It frees little at exit.

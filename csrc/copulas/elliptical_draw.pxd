@@ -6,6 +6,7 @@ reflection makes the next one drive the sum of all variables, which most portfol
 
 from libc.math cimport INFINITY, sqrt
 
+from optimize.patience cimport spend
 from simd.vec cimport LANES, Vec, vecs_in
 from special.elementary cimport exp
 from special.gamma cimport ChiSquared, prepare_chi_squared
@@ -29,7 +30,7 @@ cdef inline void choose_mirror(const double* factor, Py_ssize_t d, double* mirro
         mirror[j] /= length
 
 
-cdef inline void draw_elliptical(
+cdef inline int draw_elliptical(
     const double* factor,
     Py_ssize_t d,
     double nu,
@@ -37,12 +38,13 @@ cdef inline void draw_elliptical(
     Py_ssize_t n,
     double* mirror,
     Vec* z,
-) noexcept nogil:
+) except -1 nogil:
     """The last d rows of `uniforms`, each of length n, become the draws. A t takes one more row."""
     cdef ChiSquared chi_squared
     cdef double* out = uniforms if nu == INFINITY else uniforms + n
     cdef Vec scale = Vec(1.0), along, total
     cdef Py_ssize_t block, at, i, j
+    cdef double spent = 0
     choose_mirror(factor, d, mirror)
     if nu != INFINITY:
         prepare_chi_squared(&chi_squared, nu)
@@ -61,3 +63,5 @@ cdef inline void draw_elliptical(
             for j in range(i + 1):
                 total = total + factor[i * d + j] * z[j]
             (scale * total).store_some(out + i * n + at, n - at)
+        spend(&spent, LANES * d * (10 + 0.1 * d))
+    return 0

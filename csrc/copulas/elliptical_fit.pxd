@@ -60,16 +60,22 @@ cdef inline void copy(const EllipticalFit* fit, int source, int target) noexcept
     memcpy(matrix(fit, target), matrix(fit, source), fit.dim * fit.stride * sizeof(double))
 
 
-cdef inline void multiply(const EllipticalFit* fit, int left, int right, int out) noexcept nogil:
+cdef inline int multiply(EllipticalFit* fit, int left, int right, int out) except -1 nogil:
     """out += left right'."""
-    add_cross_products(
-        rows(matrix(fit, left), fit.dim, fit.stride),
-        rows(matrix(fit, right), fit.dim, fit.stride),
-        fit.stride,
-        False,
-        matrix(fit, out),
-        fit.stride,
-    )
+    cdef Py_ssize_t band, first, count
+    for band in range((fit.dim + 95) // 96):
+        first = 96 * band
+        count = min(fit.dim - first, 96)
+        add_cross_products(
+            rows(matrix(fit, left) + first * fit.stride, count, fit.stride),
+            rows(matrix(fit, right), fit.dim, fit.stride),
+            fit.stride,
+            False,
+            matrix(fit, out) + first * fit.stride,
+            fit.stride,
+        )
+        spend(&fit.spent, 0.2 * count * fit.dim * fit.dim)
+    return 0
 
 
 cdef inline int set_nu(EllipticalFit* fit, double nu) except -1 nogil:
@@ -85,7 +91,7 @@ cdef inline int set_nu(EllipticalFit* fit, double nu) except -1 nogil:
     return spend(&fit.spent, 5.0 * fit.n * fit.dim)
 
 
-cdef inline double evaluate(EllipticalFit* fit, int which, bint scatter) noexcept nogil:
+cdef inline double evaluate(EllipticalFit* fit, int which, bint scatter) except? -1 nogil:
     """The log-likelihood at that matrix. Sets FACTOR, and the white points' weighted SCATTER."""
     cdef Py_ssize_t d = fit.dim, blocks = vecs_in(fit.n), filled = 0, block, j
     cdef double* factor = matrix(fit, FACTOR)
@@ -95,6 +101,7 @@ cdef inline double evaluate(EllipticalFit* fit, int which, bint scatter) noexcep
         return -INFINITY
     clear(fit, SCATTER)
     for block in range(blocks):
+        spend(&fit.spent, LANES * d * (2 + 0.2 * d))
         for j in range(d):
             fit.white[j] = fit.x[block * d + j]
         distance = whiten(factor, d, fit.stride, fit.white)
@@ -122,7 +129,7 @@ cdef inline double evaluate(EllipticalFit* fit, int which, bint scatter) noexcep
     return total.sum() + fit.margins + fit.n * log_scale(&fit.law, factor, fit.stride)
 
 
-cdef inline double choose_direction(EllipticalFit* fit) noexcept nogil:
+cdef inline double choose_direction(EllipticalFit* fit) except? -2 nogil:
     """Set DIRECTION to the scoring step that keeps R's diagonal, and return the slope along it.
 
     With E = SCATTER - I, the white step is E + c I - L' diag(m) L. The multipliers m hold the
@@ -201,7 +208,6 @@ cdef inline int climb_correlation(EllipticalFit* fit, double* value) except -1 n
         while not gain > 0 and length > 1e-9:
             step_to_trial(fit, length)
             gain = evaluate(fit, TRIAL, True) - value[0]
-            spend(&fit.spent, 0.2 * (fit.n + 10 * fit.dim) * fit.dim * fit.dim)
             # The length that would have been best here is the next one tried.
             ideal = 0.5 * length * slope / fmax(length * slope - gain, 1e-300)
             length *= fmin(fmax(ideal, 0.2), 4)
@@ -213,7 +219,7 @@ cdef inline int climb_correlation(EllipticalFit* fit, double* value) except -1 n
     return 0
 
 
-cdef inline void start_correlation(EllipticalFit* fit) noexcept nogil:
+cdef inline int start_correlation(EllipticalFit* fit) except -1 nogil:
     """Start from the scores' scatter, scaled to a unit diagonal."""
     cdef Py_ssize_t s = fit.stride, i, j
     cdef double* start = matrix(fit, CORRELATION)
@@ -226,6 +232,7 @@ cdef inline void start_correlation(EllipticalFit* fit) noexcept nogil:
         for j in range(i):
             start[i * s + j] = scatter[i * s + j] / sqrt(scatter[i * s + i] * scatter[j * s + j])
     mirror_lower(start, fit.dim, s)
+    return 0
 
 
 cdef inline int profile_at(EllipticalFit* fit, double inverse_nu, double* value) except -1 nogil:

@@ -64,6 +64,7 @@ cdef inline int plant_tree(vector[Word]* tree, const int* ranks, Py_ssize_t n) e
     cdef vector[int] current = vector[int](n), following = vector[int](n)
     cdef Py_ssize_t i, ones, bit
     cdef Word* words
+    cdef double spent = 0
     cdef int level
     tree.resize(levels_for(n) * words_for(n))
     with nogil:
@@ -78,6 +79,7 @@ cdef inline int plant_tree(vector[Word]* tree, const int* ranks, Py_ssize_t n) e
                 ones += bit
             tally(words, n)
             current.swap(following)
+            spend(&spent, 5.0 * n)
     return 0
 
 

@@ -29,6 +29,7 @@ def rank(const double[:, ::1] values, int64_t[:, ::1] keys, Entry[:, ::1] out):
     cdef vector[Placed] run
     cdef Py_ssize_t j, n, first, last, start, stop, i
     cdef int64_t* own
+    cdef double spent = 0
     with nogil:
         for j in range(values.shape[0]):
             n, own, start = values.shape[1], &keys[j, 0], 0
@@ -55,6 +56,7 @@ def rank(const double[:, ::1] values, int64_t[:, ::1] keys, Entry[:, ::1] out):
                             out[j, own[i]] = first
                     first = last
                 start = stop
+            spend(&spent, 20.0 * n)
 
 
 def kendall(

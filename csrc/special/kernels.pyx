@@ -7,6 +7,7 @@ cimport special.elementary as elementary
 cimport special.gamma as gamma
 cimport special.normal as normal
 cimport special.student as student
+from optimize.patience cimport spend
 from simd.vec cimport LANES, Mask, Vec, copysign, fmax, fmin, select, vecs_in
 from special.interpolant cimport Smooth, interpolate
 
@@ -22,13 +23,16 @@ cpdef enum Function:
     POWER_EXPONENTIAL_QUANTILE
 
 
-cdef void apply(Smooth f, const void* context, double[::1] values) noexcept nogil:
+cdef int apply(Smooth f, const void* context, double[::1] values) except -1 nogil:
     cdef Py_ssize_t block, left
     cdef double* at
+    cdef double spent = 0
     for block in range(vecs_in(values.shape[0])):
         at = &values[block * LANES]
         left = values.shape[0] - block * LANES
         f(context, Vec.load_some(at, left, 0.5)).store_some(at, left)
+        spend(&spent, 10.0 * LANES)
+    return 0
 
 
 cdef Vec exp(const void* _, Vec x) noexcept nogil:

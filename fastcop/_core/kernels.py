@@ -3,7 +3,25 @@
 import importlib
 import os
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # every instruction set's modules are as the baseline's stubs say
+    from fastcop._kernels.baseline import (
+        archimedean as archimedean,
+        bivariate as bivariate,
+        copulas as copulas,
+        dynamic as dynamic,
+        empirical as empirical,
+        kcr as kcr,
+        optimize as optimize,
+        pairs as pairs,
+        ranks as ranks,
+        regression as regression,
+        risk as risk,
+        single_index as single_index,
+        special as special,
+        volatility as volatility,
+    )
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 

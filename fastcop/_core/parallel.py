@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,6 +18,13 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 Result = TypeVar("Result")
+_over: ContextVar[Sequence[bool]] = ContextVar("over", default=())  # gets an entry as a call ends
+
+
+def stop_if_abandoned() -> None:
+    """For long loops: on a pool's thread, raise once its call has failed or been interrupted."""
+    if _over.get():
+        raise KeyboardInterrupt
 
 
 def chunks(count: int, size: int) -> list[range]:
@@ -50,7 +58,10 @@ class Pool:
             if executor is None and threads > 1:
                 from concurrent.futures import ThreadPoolExecutor
 
-                executor = stack.enter_context(ThreadPoolExecutor(threads, "fastcop"))
+                over: list[bool] = []
+                executor = ThreadPoolExecutor(threads, "fastcop", _over.set, (over,))
+                stack.enter_context(executor)
+                stack.callback(over.append, True)
             if executor is None:
                 pending = (function(*task) for task in tasks)
             else:
@@ -62,6 +73,7 @@ class Pool:
             for result in pending:
                 results.append(result)
                 tick()
+                stop_if_abandoned()
             return results
 
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from fastcop._core.types import Floats, Seed
 
+_BLOCK = 2**16  # numbers at a time, which stay in the cache and let Ctrl-C in
+
 
 def as_generator(rng: Seed) -> np.random.Generator:
     try:
@@ -20,8 +22,12 @@ def as_generator(rng: Seed) -> np.random.Generator:
 
 def open_uniforms(rng: Seed, shape: tuple[int, ...]) -> Floats:
     """Independent uniforms that are never 0, so that their quantiles are finite."""
-    uniforms = as_generator(rng).random(shape)
-    return np.maximum(uniforms, 2.0**-54, out=uniforms)
+    generator, uniforms = as_generator(rng), np.empty(shape)
+    flat = uniforms.reshape(-1)
+    for start in range(0, len(flat), _BLOCK):
+        part = flat[start : start + _BLOCK]
+        np.maximum(generator.random(out=part), 2.0**-54, out=part)
+    return uniforms
 
 
 def seeded_by(uniforms: Floats) -> np.random.Generator:

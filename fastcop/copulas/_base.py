@@ -258,7 +258,7 @@ class Copula(Sampler):
     def _kernel(self) -> Callable[[int, Data], Floats | None]:
         if self.dim != 2:
             return lambda quantity, u: None
-        return kernels.bivariate.Kernel(self._components).evaluate  # type: ignore[no-any-return]
+        return kernels.bivariate.Kernel(self._components).evaluate
 
     def _evaluate(self, quantity: int, u: Data) -> Data:
         values = self._kernel(quantity, u)  # None unless u is a clean array

@@ -67,7 +67,7 @@ def _pulls(u: Floats, correlation: Floats, nu: float) -> tuple[Floats, Floats, F
 
 def _logpdf_about(u: Floats, correlation: Floats, nu: float, steps: int) -> Floats:
     out = np.empty(len(u))
-    factor = np.linalg.cholesky(correlation)
+    factor = np.asarray(np.linalg.cholesky(correlation), np.float64)
     kernels.copulas.elliptical_logpdf(u, factor, 1 / (1 / nu + steps * _STEP), out)
     return out
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core import kernels
+from fastcop._core.parallel import stop_if_abandoned
 from fastcop._core.types import Floats
 from fastcop.copulas._base import Copula
 from fastcop.copulas._rank_correction import rank_correction
@@ -45,6 +46,7 @@ class Likelihood(ABC):
         return [np.clip(np.array(x, float), self.lower, self.upper) for x in self.guesses(tau)]
 
     def objective(self, weights: Floats, x: Floats) -> tuple[float, Floats, Floats]:
+        stop_if_abandoned()
         value, gradient, hessian = (term @ weights for term in self.terms(x))
         return float(value), gradient, hessian
 

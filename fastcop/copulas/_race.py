@@ -13,6 +13,7 @@ import numpy as np
 
 from fastcop._core import kernels
 from fastcop._core.errors import check_choice, quietly
+from fastcop._core.parallel import stop_if_abandoned
 from fastcop._core.types import Floats
 from fastcop.copulas._base import Copula
 from fastcop.copulas._elliptical import Elliptical
@@ -82,6 +83,7 @@ class Race:
 
     def run(self, sample: Sample, least_penalty: float = 0) -> Winner:
         """The score is the log-likelihood less a penalty for each parameter."""
+        stop_if_abandoned()
         penalty = max(self.penalty(len(sample.u)), least_penalty)
         best, lead = Winner(Independence(), 0.0), 0 if self.independence else -math.inf
         for family in self.elliptical:

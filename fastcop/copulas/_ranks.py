@@ -76,7 +76,7 @@ def tau_matrix(series: Floats, weights: Floats | None = None) -> Floats:
     """Between the rows. A pair of observations counts the product of their weights."""
     tau = np.eye(len(series))
     ranks, order = lowest_ranks(series)
-    kernels.ranks.kendall(ranks, order, _has_ties(ranks).any(), weights, tau)
+    kernels.ranks.kendall(ranks, order, bool(_has_ties(ranks).any()), weights, tau)
     return tau
 
 

@@ -47,7 +47,7 @@ class Smoother:
             guess += np.where(self.hfunc(trial, given) < p, step, -step)
         return np.where((p == 0) | (p == 1), p, guess)
 
-    def scatter(self, chosen: Any, rng: np.random.Generator) -> Floats:
+    def scatter(self, chosen: Any, rng: "np.random.Generator") -> Floats:
         """A draw about each chosen point, with a row for each variable."""
         ranks = np.ascontiguousarray(self.ranks.take(chosen, axis=0, mode="clip").T)
         if self.kind == "beta":

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastcop._core.errors import quietly
+from fastcop._core.parallel import stop_if_abandoned
 from fastcop._core.results import HypothesisTest
 from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing, Seed
@@ -81,6 +82,7 @@ def goodness_of_fit(
         each = zip(_as_samples(data, samples, fit.method), limits / (data.n + 1), gaps, strict=True)
         with quietly():
             for sample, points, out in each:
+                stop_if_abandoned()
                 out -= _cdf(refit(sample), points, generator)
         return np.asarray(np.einsum("ij,ij->i", gaps, gaps))
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastcop._core.errors import as_count, check_choice, quietly, warn_unconverged
 from fastcop._core.history import read_column, time_order
 from fastcop._core.labels import Labels
-from fastcop._core.parallel import Pool, chunks
+from fastcop._core.parallel import Pool, chunks, stop_if_abandoned
 from fastcop._core.results import FrozenDict
 from fastcop._core.types import Data, Floats, Missing
 from fastcop.regression._fit import Errors
@@ -147,6 +147,7 @@ def _fit_windows(inputs: Inputs, window: int, estimator: Any, options: dict[str,
 
 def _fit_window(inputs: Inputs, estimator: Any, options: dict[str, Any]) -> Any:
     """The fit, or the error that it raised."""
+    stop_if_abandoned()
     weights = {} if inputs.weights is None else {"weights": inputs.weights}
     try:
         with quietly():

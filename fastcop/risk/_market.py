@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core import kernels
+from fastcop._core.parallel import stop_if_abandoned
 from fastcop._core.random import open_uniforms
 from fastcop._core.types import Floats
 from fastcop._stats.pareto_tails import ParetoTails
@@ -61,6 +62,7 @@ class Market(NamedTuple):
         most = _MOST_HELD // (horizon * assets) if horizon > 1 else None
         mean, scale = self.margins.mean, self.margins.volatility
         for uniforms in uniform_blocks(first._uniforms_per_draw, draws, rng, most):
+            stop_if_abandoned()
             values = self._with_unjoined(self._shocks(first, uniforms, horizon, rng), rng)
             for j, shock in stress.shocks.items():
                 values[j, 0] = shock

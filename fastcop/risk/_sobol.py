@@ -8,16 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core import kernels
+from fastcop._core.parallel import chunks
 from fastcop._core.types import Floats
 from fastcop.copulas._conditioning import GROUPS
 
 REPLICATES = GROUPS
 _BLOCK = 1024  # points: blocks bound the memory, whatever the number of draws
+_LOG2_KEPT = 14
 
 
 def uniform_blocks(
@@ -26,18 +29,34 @@ def uniform_blocks(
     """Arrays of shape (dim, some draws), strictly inside (0, 1), of about `most` draws or fewer."""
     size = min(_BLOCK, 1 + most // REPLICATES) if most is not None else _BLOCK
     shifts = 1 + rng.integers(2**52, size=(dim, REPLICATES)) / 2**52
-    count = -(-draws // REPLICATES)
-    points = _points(dim, (count - 1).bit_length())[:, :count]
-    for start in range(0, count, size):
-        block = points[:, start : start + size]
+    for block in _point_blocks(dim, -(-draws // REPLICATES), size):
         uniforms = np.empty((dim, block.shape[1] * REPLICATES))
         kernels.risk.shift_points(block, shifts, uniforms)
-        yield np.ascontiguousarray(uniforms[:, : draws - start * REPLICATES])
+        yield np.ascontiguousarray(uniforms[:, :draws])
+        draws -= uniforms.shape[1]
+
+
+def _point_blocks(dim: int, count: int, size: int) -> Iterator[NDArray[np.uint32]]:
+    """The first points are kept for the next call, and any others are made as they are needed."""
+    first, engine = _first_points(dim, min((count - 1).bit_length(), _LOG2_KEPT)), None
+    for part in chunks(count, size):
+        if part.stop <= first.shape[1]:
+            yield first[:, part.start : part.stop]
+        else:
+            engine = engine or _engine(dim).fast_forward(part.start)
+            yield _as_digits(engine.random(len(part)))
 
 
 @lru_cache(maxsize=2)
-def _points(dim: int, log2_count: int) -> NDArray[np.uint32]:
+def _first_points(dim: int, log2_count: int) -> NDArray[np.uint32]:
+    return _as_digits(_engine(dim).random_base2(log2_count))
+
+
+def _engine(dim: int) -> Any:
     from scipy.stats.qmc import Sobol
 
-    points = Sobol(dim, scramble=False).random_base2(log2_count)
+    return Sobol(dim, scramble=False)
+
+
+def _as_digits(points: Floats) -> NDArray[np.uint32]:
     return np.ascontiguousarray(points.T * 2.0**32, dtype=np.uint32)

@@ -88,7 +88,7 @@ def estimate(layout: Layout, runs: Runs, plan: Plan | None = None) -> Estimates:
     count = len(runs.firsts)
     result = Estimates(np.full((count, layout.size), np.nan), np.empty(count, np.int8))
     plan = plan or usual_plan(layout)
-    kernels.volatility.estimate(layout.fields, *plan, LEAST_DAYS, *runs, *result)
+    kernels.volatility.estimate(layout.fields, plan.starts, plan.box, LEAST_DAYS, *runs, *result)
     return result
 
 

@@ -10,8 +10,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastcop
-from fastcop import copulas, datasets, pairs, regression, volatility
-from fastcop import numba as compiled
+from fastcop import copulas, datasets, numba as compiled, pairs, regression, volatility
 from fastcop.copulas._base import QUANTITIES
 from tests.core.process import python
 from tests.storage.catalogue import example

@@ -6,8 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import pyvinecopulib as pv
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 

@@ -6,8 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special, stats
 
-from fastcop import ConvergenceWarning
-from fastcop import regression as reg
+from fastcop import ConvergenceWarning, regression as reg
 from fastcop.distributions import Elliptical, SkewNormal, SkewT
 from tests.regression.data import FAMILIES, load, values
 

@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, optimize, special, stats
 
-from fastcop import ConvergenceWarning, copulas, diagnostics
-from fastcop import regression as reg
+from fastcop import ConvergenceWarning, copulas, diagnostics, regression as reg
 from fastcop._stats.covariance import jacobian
 from fastcop.copulas import Clayton, Frank, Gaussian, Gumbel, Joe, Spec
 from tests.regression.data import load, values

@@ -5,8 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from fastcop import copulas
-from fastcop import regression as reg
+from fastcop import copulas, regression as reg
 from tests.regression.data import load
 
 

@@ -3,14 +3,12 @@ import pickle
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse, stats
 from statsmodels.regression.rolling import RollingOLS
 
-from fastcop import ConvergenceWarning
-from fastcop import regression as reg
+from fastcop import ConvergenceWarning, regression as reg
 from fastcop.distributions import Elliptical
 from tests.regression.data import ESTIMATORS, FAMILIES, load, simulated, values
 

@@ -10,8 +10,7 @@ from scipy import stats
 from statsmodels.stats.diagnostic import het_breuschpagan
 from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
-from fastcop import ConvergenceWarning, diagnostics
-from fastcop import regression as reg
+from fastcop import ConvergenceWarning, diagnostics, regression as reg
 from fastcop.distributions import Elliptical, SkewNormal, SkewT
 from fastcop.volatility import ARMA, EGARCH, GARCH, GJR
 from tests.regression.data import FAMILIES, load, simulated, values

@@ -10,7 +10,7 @@ from scipy import stats
 from benchmarks import peers
 from fastcop import ConvergenceWarning
 from fastcop.copulas import Gaussian, Gumbel, Independence, Mixture, Spec, StudentT
-from fastcop.risk import CopulaGARCH
+from fastcop.risk import CopulaGARCH, _sobol
 from fastcop.volatility import GARCH, GJR
 from tests.copulas.catalogue import FAMILIES
 from tests.simulation import StudentMarket, unit_t_risk
@@ -259,3 +259,9 @@ def test_a_rotation_is_chosen_by_likelihood_unless_it_is_given(stocks):
     chosen, given = (CopulaGARCH(copula=c).fit(returns) for c in (Gumbel, Spec(Gumbel, rotation=0)))
     assert (chosen.copula.rotation, given.copula.rotation) == (180, 0)
     assert chosen.forecast([1, 1]).es[0.99] > 1.03 * given.forecast([1, 1]).es[0.99]
+
+
+def test_points_beyond_those_kept_go_on_with_the_same_sobol_sequence():
+    blocks = _sobol._point_blocks(3, 20_000, 1000)
+    expected = stats.qmc.Sobol(3, scramble=False).random_base2(15)[:20_000]
+    assert_array_equal(np.hstack(list(blocks)).T / 2**32, expected)

@@ -17,9 +17,7 @@ import pandas as pd
 import polars as pl
 
 import fastcop
-from fastcop import copulas as c
-from fastcop import datasets, distributions, pairs, regression, risk
-from fastcop import volatility as v
+from fastcop import copulas as c, datasets, distributions, pairs, regression, risk, volatility as v
 from fastcop._core.storage import VERSION
 
 FROZEN = Path(__file__).parent / "frozen"

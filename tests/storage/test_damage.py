@@ -9,8 +9,7 @@ import stat
 import warnings
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import fastcop
 from fastcop._core import storage

@@ -3,8 +3,7 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_array_equal
 
 from fastcop import ConvergenceWarning

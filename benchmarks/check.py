@@ -1,0 +1,192 @@
+"""Fails if the working tree is slower than a git revision, and names the benchmarks.
+
+Two processes run the working tree's benchmarks, each on its own fastcop, and take turns at the
+clock. Peers are not run. A process can be unlucky in where its memory lies, so a benchmark that
+looks slow is timed again in fresh ones, and the median decides.
+"""
+
+import argparse
+import bisect
+import contextlib
+import importlib
+import io
+import math
+import multiprocessing
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tarfile
+import timeit
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+CLEAR, SLOW = 1.07, 1.12  # ratios of times: not worth another look; and a failure
+STEADY = 1.03
+LEAST_TURNS, MOST_TURNS, TURN_SECONDS, RETRIALS = 3, 12, 0.004, 5
+
+
+class Timer:
+    """The pytest plugin in each process. It runs the benchmarks that it is told to."""
+
+    __name__ = "timer"
+
+    def __init__(self, pipe):
+        self.pipe, self.error = pipe, None
+
+    def pytest_runtestloop(self, session):
+        items = {item.nodeid: item for item in session.items}
+        self.pipe.send((list(items), session.testsfailed))
+        while name := self.pipe.recv():
+            self.error = "it does not exist"
+            if name in items:
+                items[name].ihook.pytest_runtest_protocol(item=items[name], nextitem=session)
+            self.pipe.send(self.error)
+        return True
+
+    def pytest_runtest_logreport(self, report):
+        if report.failed:
+            self.error = report.longreprtext.strip().rpartition("\n")[2]
+
+    def serve(self, call):
+        """`race` hands over fastcop's side. Its first call warms the caches."""
+        call()
+        self.error, number = None, 1
+        while number:
+            self.pipe.send(timeit.timeit(call, number=number) / number)
+            number = self.pipe.recv()
+        pytest.skip("timed")
+
+
+def work(tree, pipe, options):
+    sys.path.insert(0, str(tree))
+    importlib.import_module("fastcop")  # before pytest puts the working tree first
+    arguments = ["--continue-on-collection-errors", "--tb=native", "-p", "no:cacheprovider"]
+    with contextlib.redirect_stdout(io.StringIO()):
+        pytest.main([str(ROOT / "benchmarks"), *arguments, *options], [Timer(pipe)])
+
+
+class Side:
+    """One such process."""
+
+    def __init__(self, tree, options):
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=work, args=(tree, theirs, options), daemon=True)
+        self.process.start()
+        theirs.close()
+
+    def ask(self, message):
+        self.pipe.send(message)
+        return self.pipe.recv()
+
+
+@contextlib.contextmanager
+def both_sides(old_tree, options):
+    """The two processes, and the names of the benchmarks."""
+    old, new = Side(old_tree, options), Side(ROOT, options)
+    try:
+        _, (names, broken) = old.pipe.recv(), new.pipe.recv()
+        if broken or not names:
+            sys.exit(
+                "The benchmarks cannot be collected, or none is chosen. See `make bench-quick`."
+            )
+        yield old, new, names
+    finally:
+        for side in (old, new):
+            side.process.terminate()
+            side.process.join()
+
+
+def ratio_of_times(old, new, number):
+    """New over old. Other work only ever adds time, so each side's best counts."""
+    times = {old: [], new: []}
+    for turn in range(MOST_TURNS):
+        for side in (old, new)[:: 1 if turn % 2 else -1]:
+            bisect.insort(times[side], side.ask(number))
+        ratio = times[new][0] / times[old][0]
+        # A revision that was slowed at every turn would hide a slowdown, unless its times agree.
+        if turn + 1 >= LEAST_TURNS and ratio < CLEAR and times[old][2] < STEADY * times[old][0]:
+            break
+    return ratio
+
+
+def compare(old, new, name):
+    """The ratio; or None if the revision cannot run it, as with a new feature."""
+    first = {side: side.ask(name) for side in (old, new)}
+    if isinstance(first[new], str):
+        sys.exit(f"{name} fails in the working tree: {first[new]}")
+    ratio = None
+    if not isinstance(first[old], str):
+        ratio = ratio_of_times(old, new, math.ceil(TURN_SECONDS / first[new]))
+        old.ask(0)
+    new.ask(0)
+    return ratio
+
+
+def undecided(ratios):
+    """Whether another trial could still change the verdict."""
+    slow, retrials = sum(ratio > SLOW for ratio in ratios[1:]), len(ratios) - 1
+    return ratios[0] > CLEAR and max(slow, retrials - slow) <= RETRIALS // 2
+
+
+def slowdowns(ratios):
+    """The first trial only chose what to retry, and so is biased."""
+    medians = {name: statistics.median(own[1:]) for name, own in ratios.items() if own[1:]}
+    return {name: ratio for name, ratio in medians.items() if ratio > SLOW}
+
+
+def git(*arguments):
+    return subprocess.run(["git", *arguments], cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
+
+
+def built(revision):
+    """The revision in a folder of its own, with kernels for the instruction set in use."""
+    from fastcop._core.kernels import ISA
+
+    commit = git("rev-parse", "--verify", f"{revision}^{{commit}}").decode().strip()
+    tree = ROOT / "build" / "revisions" / f"{commit[:12]}-{ISA}"
+    if not (done := tree / "done").exists():
+        with tarfile.open(fileobj=io.BytesIO(git("archive", commit))) as archive:
+            archive.extractall(tree, filter="data")
+        if git("diff", "--name-only", commit, "--", "csrc", "setup.py"):
+            print(f"Building {revision}", flush=True)
+            command = [sys.executable, "setup.py", "--quiet", "build_ext", "--inplace"]
+            subprocess.run(
+                command, cwd=tree, env=os.environ | {"FASTCOP_BUILD_ISA": ISA}, check=True
+            )
+        else:
+            shutil.copytree(
+                ROOT / "fastcop/_kernels", tree / "fastcop/_kernels", dirs_exist_ok=True
+            )
+        done.touch()
+    return tree
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to pytest.")
+    parser.add_argument("--revision", default="HEAD")
+    arguments, options = parser.parse_known_args()
+    tree, ratios = built(arguments.revision), {}
+    with both_sides(tree, options) as (old, new, names):
+        for name in names:
+            if (ratio := compare(old, new, name)) is not None:
+                ratios[name] = [ratio]
+            print(f"{'new' if ratio is None else format(ratio, '.2f'):>5}  {name}", flush=True)
+    if not ratios:
+        sys.exit(f"{arguments.revision} can run none of these benchmarks.")
+    while doubtful := [name for name, own in ratios.items() if undecided(own)]:
+        print(f"Timing {len(doubtful)} again, in fresh processes", flush=True)
+        with both_sides(tree, options) as (old, new, _):
+            for name in doubtful:
+                ratios[name].append(compare(old, new, name))
+    if slow := slowdowns(ratios):
+        sys.exit("\n".join(f"SLOWER by {x - 1:.0%}: {name}" for name, x in slow.items()))
+    print(f"None of {len(ratios)} benchmarks is slower than at {arguments.revision}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+# Written by tools/write_stubs.py.
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Scores:
+    def __init__(self, u: NDArray[np.float64], nu: float) -> None: ...
+    def moments(self) -> Any: ...
+    def filter(
+        self,
+        target: NDArray[np.float64],
+        a: float,
+        b: float,
+        memory: NDArray[np.float64] | None = ...,
+        path: NDArray[np.float64] | None = ...,
+    ) -> Any: ...
+
+def dcc_paths(
+    target: NDArray[np.float64],
+    a: float,
+    b: float,
+    memory: NDArray[np.float64],
+    x: NDArray[np.float64],
+) -> None: ...
+
+class ScoreDriven:
+    def __init__(
+        self, formulas: Any, rotation: int, link: int, least: float, most: float
+    ) -> None: ...
+    def filter(
+        self,
+        u: NDArray[np.float64],
+        trials: NDArray[np.float64],
+        path: NDArray[np.float64] | None = ...,
+    ) -> Any: ...
+    def paths(self, model: NDArray[np.float64], u: NDArray[np.float64]) -> None: ...

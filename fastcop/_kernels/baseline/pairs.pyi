@@ -1,0 +1,8 @@
+# Written by tools/write_stubs.py.
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def follow(rule: Any, start: Any, h: NDArray[np.float64]) -> Any: ...
+def trade(wanted: NDArray[Any], prices: NDArray[np.float64], lag: int, ends: bool) -> Any: ...

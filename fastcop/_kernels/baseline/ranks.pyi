@@ -1,0 +1,19 @@
+# Written by tools/write_stubs.py.
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def pack(values: NDArray[np.float64], keys: NDArray[Any]) -> None: ...
+def rank(values: NDArray[np.float64], keys: NDArray[Any], out: NDArray[Any]) -> None: ...
+def kendall(
+    ranks: NDArray[Any],
+    order: NDArray[Any],
+    ties: bool,
+    weights: NDArray[np.float64] | None,
+    tau: NDArray[np.float64],
+) -> None: ...
+def signs_to_earlier(
+    x: NDArray[Any], y: NDArray[Any], weights: NDArray[np.float64] | None, out: NDArray[np.float64]
+) -> None: ...
+def join(order: NDArray[Any], points: NDArray[Any]) -> None: ...

@@ -1,0 +1,4 @@
+# Written by tools/write_stubs.py.
+from typing import Any
+
+def level() -> Any: ...

@@ -1,0 +1,18 @@
+# Written by tools/write_stubs.py.
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MOST_CLIMBED: Any
+
+class Likelihood:
+    def __init__(
+        self, x: NDArray[np.float64], y: NDArray[np.float64], link: Any, response: int, copula: Any
+    ) -> None: ...
+    def terms(self, x: NDArray[np.float64], scores: NDArray[np.float64] | None = ...) -> Any: ...
+    def climb(
+        self, x: NDArray[np.float64], lower: NDArray[np.float64], upper: NDArray[np.float64]
+    ) -> Any: ...
+
+def probabilities(law: Any, t: NDArray[np.float64], of_index: bool) -> Any: ...

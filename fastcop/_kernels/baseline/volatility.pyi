@@ -1,0 +1,55 @@
+# Written by tools/write_stubs.py.
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Scratch: ...
+
+def estimate(
+    model: Any,
+    starts: NDArray[np.float64],
+    box: NDArray[np.float64],
+    least_days: int,
+    values: NDArray[np.float64],
+    firsts: NDArray[Any],
+    counts: NDArray[Any],
+    theta: NDArray[np.float64],
+    verdicts: NDArray[Any],
+) -> None: ...
+def filter_each(
+    model: Any,
+    theta: NDArray[np.float64],
+    fresh: bool,
+    values: NDArray[np.float64],
+    firsts: NDArray[Any],
+    counts: NDArray[Any],
+    states: NDArray[np.float64],
+    facts: NDArray[np.float64],
+    volatility: NDArray[np.float64] | None = ...,
+    shocks: NDArray[np.float64] | None = ...,
+) -> None: ...
+def differentiate(
+    model: Any,
+    theta: NDArray[np.float64],
+    values: NDArray[np.float64],
+    scores: NDArray[np.float64],
+    hessian: NDArray[np.float64],
+    original: NDArray[np.float64],
+    sharpness: NDArray[np.float64] | None = ...,
+    by_residual: NDArray[np.float64] | None = ...,
+) -> None: ...
+def simulate(
+    model: Any,
+    theta: NDArray[np.float64],
+    state: NDArray[np.float64],
+    max_shock: float,
+    shocks: NDArray[np.float64],
+    volatility: NDArray[np.float64] | None = ...,
+) -> None: ...
+
+class Stepper:
+    def __init__(self, model: Any, theta: NDArray[np.float64]) -> None: ...
+    def addresses(self) -> Any: ...
+
+def recur(weights: NDArray[np.float64] | None, x: NDArray[np.float64]) -> None: ...
