@@ -10,10 +10,6 @@
 #define FASTCOP_INLINE __forceinline
 #define FASTCOP_ALWAYS
 #define FASTCOP_UNROLL
-#elif defined(FASTCOP_SANITIZE)  // checks in every inlined copy are slow to compile
-#define FASTCOP_INLINE inline
-#define FASTCOP_ALWAYS
-#define FASTCOP_UNROLL
 #else
 #define FASTCOP_ALWAYS __attribute__((always_inline))
 #define FASTCOP_INLINE inline FASTCOP_ALWAYS

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fastcop._core import kernels
-from fastcop._core.types import Floats
+from fastcop._core.table import read_values
+from fastcop._core.types import Data, Floats
 
 
 def cdf(x: Floats, nu: float = math.inf) -> Floats:
@@ -44,8 +44,8 @@ def power_exponential_quantile(u: Floats, power: float) -> Floats:
     return _evaluate(kernels.special.Function.POWER_EXPONENTIAL_QUANTILE, u, power)
 
 
-def as_probabilities(u: ArrayLike) -> Floats:
-    values = np.asarray(u, dtype=np.float64)
+def as_probabilities(u: Data) -> Floats:
+    values = read_values(u, "u")
     if (outside := (values < 0) | (values > 1)).any():
         raise ValueError(f"u holds {values[outside].flat[0]:g}, but it must be from 0 to 1.")
     return values

@@ -123,6 +123,14 @@ def read_rows(data: Data, what: str, width: int) -> Table:
     return Table(what, table.values.T, Labels())
 
 
+def read_values(data: Data, what: str) -> Floats:
+    """For a function of each value: an array keeps its shape, whatever that is."""
+    if isinstance(data, np.ndarray | np.generic | list | tuple | float | int):
+        return _as_floats(data, what)
+    table = read_table(data, what)
+    return table.values[:, 0] if table.flat else table.values
+
+
 def _is_pandas(data: Data, *kinds: str) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(data, tuple(getattr(pandas, kind) for kind in kinds))

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fastcop._core.special import as_probabilities
-from fastcop._core.types import Floats
+from fastcop._core.table import read_values
+from fastcop._core.types import Data, Floats
 
 _LEAST_TAIL = 10  # values
 _HEAVIEST = 0.5  # beyond this shape the variance is infinite
@@ -54,8 +54,8 @@ class ParetoTails:
         count = min(max(round(share * len(values)), _LEAST_TAIL), (len(values) - 1) // 2)
         return cls(ParetoTail.of(values, count), ParetoTail.of(values[::-1], count), values)
 
-    def cdf(self, z: ArrayLike) -> Floats:
-        z, n = np.asarray(z, dtype=np.float64), len(self._sorted)
+    def cdf(self, z: Data) -> Floats:
+        z, n = read_values(z, "z"), len(self._sorted)
         u = np.asarray(np.interp(z, self._sorted, np.arange(1, n + 1) / (n + 1)))
         below, above = z < self.lower.threshold, z > self.upper.threshold
         u[below] = self.lower._chance(self.lower.threshold - z[below])
@@ -65,7 +65,7 @@ class ParetoTails:
     def _survival(self, z: Floats) -> Floats:
         return 1 - self.cdf(z)
 
-    def quantile(self, u: ArrayLike) -> Floats:
+    def quantile(self, u: Data) -> Floats:
         u = as_probabilities(u)
         return self._quantile(u.ravel()).reshape(u.shape)
 

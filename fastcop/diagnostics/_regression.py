@@ -1,5 +1,6 @@
 """Tests of a regression's residuals, and the errors of its predictions."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,10 @@ def breusch_pagan(fit: RegressionFit | Data, X: Data = None) -> HypothesisTest:
         raise TypeError("breusch_pagan takes a regression fit, or residuals and X.")
     else:
         residuals, missing = fit, "raise"
-    auxiliary = ols(np.square(residuals), X, missing=missing)  # type: ignore[arg-type]
+    table = read_column(residuals, "The residuals")
+    table.refuse_infinite()
+    size = np.nanmax(np.abs(table.values), initial=0) or 1
+    auxiliary = ols(replace(table, values=(table.values / size) ** 2), X, missing=missing)  # type: ignore[arg-type]
     return chi_squared_test(auxiliary.nobs * auxiliary.r_squared, len(auxiliary.coef) - 1)
 
 

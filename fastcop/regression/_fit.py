@@ -12,6 +12,7 @@ from fastcop._core import special
 from fastcop._core.errors import as_count, as_share, check_choice, warn_unconverged
 from fastcop._core.labels import Labels
 from fastcop._core.results import Fit, Fits, FrozenDict, Summary, show_number, show_table
+from fastcop._core.table import read_values
 from fastcop._core.types import Data, Floats, Seed
 from fastcop._stats import covariance
 from fastcop._stats.influence import (
@@ -281,7 +282,7 @@ class RegressionFit(Fit):
             raise ValueError("This fit has weights, so a prediction needs the new rows' weights.")
         if weights is None:
             return np.ones(1) if root is None else root
-        given = np.asarray(weights, dtype=np.float64).ravel()
+        given = read_values(weights, "weights").ravel()
         if len(given) not in (1, points.shape[1]) or not (given > 0).all():
             raise ValueError("weights must be one positive number, or one for each row.")
         return np.sqrt(given)

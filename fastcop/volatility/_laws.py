@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fastcop._core import special
-from fastcop._core.types import Floats
+from fastcop._core.table import read_values
+from fastcop._core.types import Data, Floats
 
 _INVERSE_NU = (1 / 500, 1 / 2.05)
 
@@ -23,10 +23,10 @@ class ShockLaw(ABC):
     _limits: ClassVar[dict[str, tuple[float, float]]] = {}
     _typical: ClassVar[tuple[float, ...]] = ()  # of daily returns
 
-    def cdf(self, z: ArrayLike) -> Floats:
-        return self._cdf(np.asarray(z, dtype=np.float64))
+    def cdf(self, z: Data) -> Floats:
+        return self._cdf(read_values(z, "z"))
 
-    def quantile(self, u: ArrayLike) -> Floats:
+    def quantile(self, u: Data) -> Floats:
         """The shock below which a share u of them fall."""
         return self._quantile(special.as_probabilities(u))
 

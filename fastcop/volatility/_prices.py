@@ -13,7 +13,7 @@ from fastcop._core.errors import as_count, as_number, check_size, warn_unconverg
 from fastcop._core.history import read_column, time_order
 from fastcop._core.random import Streams, as_generator
 from fastcop._core.results import Fit, FrozenDict
-from fastcop._core.table import Table
+from fastcop._core.table import Table, read_values
 from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop.volatility import _activity
 from fastcop.volatility._batch import Outcome, Runs, fit_runs
@@ -136,7 +136,7 @@ class FATGBM(PriceProcess):
 
     def size_correlation(self, lags: Data) -> Floats:
         """The autocorrelation of |return - mu| at these lags. It decays like lag^(2 H - 2)."""
-        lags = np.asarray(lags, dtype=np.float64)
+        lags = read_values(lags, "lags")
         return np.where(lags == 0, 1.0, _activity.size_correlation(self.nu, self.H, lags))
 
     @classmethod
