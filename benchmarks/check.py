@@ -41,7 +41,7 @@ class Timer:
         items = {item.nodeid: item for item in session.items}
         self.pipe.send((list(items), session.testsfailed))
         while name := self.pipe.recv():
-            self.error = "it does not exist"
+            self.error = "its file cannot be imported"
             if name in items:
                 items[name].ihook.pytest_runtest_protocol(item=items[name], nextitem=session)
             self.pipe.send(self.error)
@@ -115,12 +115,11 @@ def ratio_of_times(old, new, number):
 
 
 def compare(old, new, name):
-    """The ratio; or None if the revision cannot run it, as with a new feature."""
+    """The ratio; or why the revision cannot run it, as with a new feature."""
     first = {side: side.ask(name) for side in (old, new)}
     if isinstance(first[new], str):
         sys.exit(f"{name} fails in the working tree: {first[new]}")
-    ratio = None
-    if not isinstance(first[old], str):
+    if not isinstance(ratio := first[old], str):
         ratio = ratio_of_times(old, new, math.ceil(TURN_SECONDS / first[new]))
         old.ask(0)
     new.ask(0)
@@ -173,19 +172,23 @@ def main():
     tree, ratios = built(arguments.revision), {}
     with both_sides(tree, options) as (old, new, names):
         for name in names:
-            if (ratio := compare(old, new, name)) is not None:
+            if isinstance(ratio := compare(old, new, name), str):
+                print(f"    -  {name}: at the revision, {ratio}", flush=True)
+            else:
                 ratios[name] = [ratio]
-            print(f"{'new' if ratio is None else format(ratio, '.2f'):>5}  {name}", flush=True)
+                print(f"{ratio:5.2f}  {name}", flush=True)
     if not ratios:
         sys.exit(f"{arguments.revision} can run none of these benchmarks.")
     while doubtful := [name for name, own in ratios.items() if undecided(own)]:
         print(f"Timing {len(doubtful)} again, in fresh processes", flush=True)
         with both_sides(tree, options) as (old, new, _):
             for name in doubtful:
-                ratios[name].append(compare(old, new, name))
+                if isinstance(ratio := compare(old, new, name), str):
+                    sys.exit(f"{name} ran at the revision once, but not again: {ratio}")
+                ratios[name].append(ratio)
     if slow := slowdowns(ratios):
         sys.exit("\n".join(f"SLOWER by {x - 1:.0%}: {name}" for name, x in slow.items()))
-    print(f"None of {len(ratios)} benchmarks is slower than at {arguments.revision}.")
+    print(f"Compared {len(ratios)} of {len(names)} benchmarks, and none is slower.")
 
 
 if __name__ == "__main__":

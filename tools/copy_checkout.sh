@@ -3,6 +3,7 @@
 # compiles only what changed.
 set -eu
 mkdir -p "$1"
+find "$1" -path "$1/build" -prune -o -type f ! -name '*.so' -exec rm {} +
 git ls-files --cached --others --exclude-standard |
-    tar --create --ignore-failed-read --files-from - |
-    tar --extract --directory "$1"
+    while read -r file; do [ ! -e "$file" ] || echo "$file"; done |
+    tar -cf - -T - | tar -xf - -C "$1"

@@ -44,7 +44,10 @@ __all__ = [
 
 @compiled
 def pdf(copula: Copula, u1: Any, u2: Any) -> Any:
-    """The density. Here and below, the arguments are two numbers or two vectors."""
+    """The density. Here and below, the arguments are two numbers or two vectors.
+
+    An argument outside [0, 1] gives NaN.
+    """
     return evaluate(copula, PDF, u1, u2)
 
 
@@ -100,7 +103,8 @@ def garch_forecast(fit: VolatilityFit, state: Floats) -> tuple[float, float]:
 
 @compiled
 def garch_step(fit: VolatilityFit, state: Floats, r: float) -> tuple[float, float]:
-    """Move the state past a day's return, in place. Returns the next day's mean and volatility."""
-    if not abs(r) <= 1e100:
-        raise ValueError("A return must be finite. For a day without trading, take no step.")
-    return advance(fit, state, r)
+    """Move the state past a day's return, in place. Returns the next day's mean and volatility.
+
+    A return that is not finite leaves the state as it is, and gives NaN.
+    """
+    return advance(fit, state, r) if abs(r) <= 1e100 else (math.nan, math.nan)

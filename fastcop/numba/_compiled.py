@@ -1,4 +1,7 @@
-"""The checks around each call of a kernel. Their implementations are chosen by type."""
+"""The checks around each call of a kernel. Their implementations are chosen by type.
+
+A bad value gives NaN, as Numba loses an exception that is raised inside `prange`.
+"""
 
 import math
 from collections.abc import Callable
@@ -15,7 +18,6 @@ _POINTER = types.CPointer(types.float64)
 _FILL = types.intc, _POINTER, types.intp, types.intp, types.intp, _POINTER, types.intc
 _fill = caller(COPULA, types.intc, *_FILL)
 _step = caller(FIT, types.float64, _POINTER, types.float64)
-_OUTSIDE = "A copula's arguments must be in [0, 1]."
 
 
 def compiled(function: Function) -> Function:
@@ -35,18 +37,17 @@ def _evaluate(copula: Any, quantity: Any, first: Any, second: Any) -> Any:
     def at_point(copula: Any, quantity: Any, first: Any, second: Any) -> Any:
         point = two_doubles()
         point[0], point[1] = first, second
-        if not _fill(copula, (quantity, point, 1, 0, 8, point, 0)):
-            raise ValueError(_OUTSIDE)
-        return point[0]
+        return point[0] if _fill(copula, (quantity, point, 1, 0, 8, point, 0)) else math.nan
 
     def at_points(copula: Any, quantity: Any, first: Any, second: Any) -> Any:
         n = len(first)
         if len(second) != n:
             raise ValueError("A copula's two vectors must be of one length.")
         points, values = np.empty((2, n)), np.empty(n)
-        points[0], points[1] = first, second
-        if not _fill(copula, (quantity, points.ctypes, n, 8, 8 * n, values.ctypes, 0)):
-            raise ValueError(_OUTSIDE)
+        for i in range(n):
+            points[0, i] = first[i] if 0 <= first[i] <= 1 else math.nan
+            points[1, i] = second[i] if 0 <= second[i] <= 1 else math.nan
+        _fill(copula, (quantity, points.ctypes, n, 8, 8 * n, values.ctypes, 0))
         return values
 
     if copula == COPULA and _is_real(first) and _is_real(second):
@@ -62,8 +63,6 @@ def _advance(fit: Any, state: Any, r: Any) -> Any:
         if len(state) != fit._state_size:
             raise ValueError("state is not of this fit's size. Take it from garch_state(fit).")
         volatility = _step(fit, (state.ctypes, r))
-        if not 0 <= volatility < math.inf:
-            raise ValueError("The variance has exploded, or state is not this fit's.")
         return state[0], volatility
 
     if fit == FIT and state == types.float64[::1] and _is_real(r):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fastcop._core import jit
-from fastcop.copulas import Copula
+from fastcop.copulas import Copula, CopulaFit
 from fastcop.copulas._dynamic import Dynamic
 from fastcop.volatility import VolatilityFit
 
@@ -48,6 +48,11 @@ def _fit_addresses(fit: VolatilityFit) -> Addresses:
 COPULA, FIT = Handle("Copula", _copula_addresses), Handle("VolatilityFit", _fit_addresses)
 extending.typeof_impl.register(Copula)(lambda value, context: COPULA)
 extending.typeof_impl.register(VolatilityFit)(lambda value, context: FIT)
+
+
+@extending.typeof_impl.register(CopulaFit)
+def _refuse_a_fit(fit: CopulaFit, context: Any) -> None:
+    raise TypeError("Compiled code takes a copula, not its fit. Pass fit.copula.")
 
 
 @extending.register_model(Handle)

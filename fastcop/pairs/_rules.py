@@ -125,6 +125,7 @@ class CustomRule(Rule):
 
     def __post_init__(self) -> None:
         as_count("memory", self.memory, 0, 10**6)
+        self.__dict__["function"] = jit.snapshot(self.function)
         _follower(self.function)
 
     def __repr__(self) -> str:
@@ -137,10 +138,8 @@ class CustomRule(Rule):
         return positions, events, {"position": int(position), "signal": tuple(memory.tolist())}
 
 
-@lru_cache(maxsize=32)
-def _follower(function: Decision) -> Any:
-    decide = jit.users_function(function)
-
+@lru_cache(maxsize=256)
+def _follower(decide: Decision) -> Any:
     def follow(h: Floats, first: int, start: Floats) -> Any:
         positions, events = np.empty(h.shape[:2], np.int8), np.zeros(h.shape[:2], np.int8)
         memory = start.copy()

@@ -24,8 +24,8 @@ class Norm(NamedTuple):
     @classmethod
     def of(cls, norm: str | Weight) -> "Norm":
         if callable(norm):
-            _weigher(norm)
-            return cls(jit.name_of(norm), norm)
+            _weigher(weight := jit.snapshot(norm))
+            return cls(jit.name_of(norm), weight)
         check_choice("norm", norm, NORMS, also="a function")
         return cls(norm)
 
@@ -64,10 +64,9 @@ class Norm(NamedTuple):
 HUBER, BISQUARE = map(Norm, NORMS)
 
 
-@lru_cache(maxsize=32)
-def _weigher(function: Weight) -> Any:
+@lru_cache(maxsize=256)
+def _weigher(weight: Weight) -> Any:
     """The Weigher of csrc/regression/norms.pxd. The slope of psi is by differences."""
-    weight = jit.users_function(function)
     with jit.compiling("norm", "a residual and return its weight") as numba:
 
         @numba.njit("float64(float64)")

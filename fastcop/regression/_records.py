@@ -185,13 +185,16 @@ def _joint(line: Line, family: str, shapes: FrozenDict[str, float], typical: flo
     return keep(fit, _typical=typical)
 
 
-@record(Link, law="kind")
-def _link(law: int, params: tuple[float, ...], least: float) -> Link:
-    count = {NORMAL: 0, LOG_GAMMA: 2, MIXTURE: 5}.get(law)
+_LINKS = {"normal": (NORMAL, 0), "gamma": (LOG_GAMMA, 2), "mixture": (MIXTURE, 5)}
+
+
+@record(Link, law=lambda link: next(k for k, (kind, _) in _LINKS.items() if kind == link.kind))
+def _link(law: str, params: tuple[float, ...], least: float) -> Link:
+    kind, count = _LINKS[law]
     finite = all(abs(value) < 1e3 for value in params)
     require(len(params) == count and finite and 0 < least < 0.5, "It is no law of an index.")
-    require(law != LOG_GAMMA or abs(params[0]) < 25, "Its shape is out of range.")
-    return Link(law, params, least)
+    require(kind != LOG_GAMMA or abs(params[0]) < 25, "Its shape is out of range.")
+    return Link(kind, params, least)
 
 
 @record(Response)

@@ -110,8 +110,10 @@ def _split(X: Data, wanted: Names | None = None) -> tuple[Columns | None, Labels
             raise ValueError(f"X has the name {repeated} more than once.")
         labels, found = read_table(frame.iloc[:, :0], "X").labels, {}
         for name, column in frame.items():
-            declared = getattr(column.dtype, "categories", None)
-            found[name] = pandas_values(column), None if declared is None else declared.tolist()
+            if (declared := getattr(column.dtype, "categories", None)) is None:
+                found[name] = pandas_values(column), None
+            else:  # as objects, so that dates and spans of time equal their categories
+                found[name] = column.to_numpy(object), declared.tolist()
     elif isinstance(X, np.ndarray | list | tuple | range | float | int | Table):
         return None, Labels()
     else:

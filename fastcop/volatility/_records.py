@@ -100,7 +100,7 @@ def _fits(names: Names, fits: tuple[VolatilityFit, ...]) -> VolatilityFits:
     labels="_labels",
     theta="_theta",
     loglik="_loglik",
-    outcome="_outcome",
+    outcome=lambda roll: tuple(Outcome(code).name.lower() for code in roll._outcome),
     volatility="_volatility",
 )
 def _rolling(
@@ -110,15 +110,15 @@ def _rolling(
     labels: Labels,
     theta: Floats,
     loglik: Floats,
-    outcome: np.ndarray,
+    outcome: tuple[str, ...],
     volatility: Floats,
 ) -> RollingFit:
     check_shape("theta", theta, None, model._layout.size)
-    for name, values in {"loglik": loglik, "outcome": outcome, "volatility": volatility}.items():
-        check_shape(name, values, len(theta))
+    codes = np.array([Outcome[name.upper()] for name in outcome], np.int8)
+    check_shape("loglik", loglik, len(theta))
+    check_shape("outcome", codes, len(theta))
+    check_shape("volatility", volatility, len(theta))
     check_rows(labels, len(theta))
-    require(np.isin(outcome, list(Outcome)).all(), "An outcome is unknown.")
-    codes = outcome.astype(np.int8)
     return RollingFit(window, dropped, model._layout, labels, theta, loglik, codes, volatility)
 
 

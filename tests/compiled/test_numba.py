@@ -59,8 +59,7 @@ def test_vectors_may_be_empty_strided_or_whole_numbers():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ((CLAYTON, 0.5, 1.5), ValueError, r"in \[0, 1\]"),
-        ((CLAYTON, POINTS[:, 0], -POINTS[:, 1]), ValueError, r"in \[0, 1\]"),
+        ((example("copula_fit"), 0.5, 0.5), TypeError, "Pass fit.copula"),
         ((CLAYTON, POINTS[:, 0], POINTS[1:, 1]), ValueError, "of one length"),
         ((CLAYTON, 0.5, POINTS[:, 0]), numba.TypingError, "two numbers or two vectors"),
         ((copulas.Clayton(2.0, dim=3), 0.5, 0.5), TypeError, "of two variables"),
@@ -92,7 +91,9 @@ def test_a_copula_may_be_a_global_of_a_parallel_loop():
             out[i] = compiled.logpdf(CLAYTON, u[i, 0], u[i, 1])
         return out
 
-    assert_array_equal(densities(POINTS), CLAYTON.logpdf(POINTS))
+    expected, points = np.r_[np.nan, CLAYTON.logpdf(POINTS)], np.r_[[[3, 0.5]], POINTS]
+    assert_array_equal(densities(points), expected)
+    assert_array_equal(compiled.logpdf(CLAYTON, *points.T), expected)
 
 
 @pytest.mark.process
@@ -130,8 +131,7 @@ def test_garch_steps_follow_update(model):
 def test_a_step_refuses_what_would_spoil_the_state():
     fit = volatility.GARCH().fit(DAX)
     state = compiled.garch_state(fit)
-    with pytest.raises(ValueError, match="must be finite"):
-        compiled.garch_step(fit, state, math.nan)
+    assert np.isnan([compiled.garch_step(fit, state, r) for r in (math.nan, math.inf)]).all()
     with pytest.raises(ValueError, match="not of this fit's size"):
         compiled.garch_step(fit, state[:1], 0.01)
     assert_array_equal(state, compiled.garch_state(fit))
@@ -183,6 +183,27 @@ def test_a_faulty_weight_function_is_named(weight, error, message):
         regression.robust(*contaminated(), weight)
 
 
+def test_a_function_is_taken_with_the_values_that_its_outer_names_have_then():
+    def huber(r):
+        return 1 / max(abs(r) / limit, 1)
+
+    fits, (y, X) = [], contaminated()
+    for limit in (1.0, 2.0, 1.0):  # noqa: B007
+        fits.append(regression.robust(y, X, huber))
+    for fit, tuning in zip(fits, (1, 2, 1), strict=True):
+        assert_allclose(fit.weights, regression.robust(y, X, tuning=tuning).weights, rtol=1e-8)
+
+
+def test_a_lambda_in_a_loop_is_compiled_once():
+    assert len({pairs.CustomRule(lambda a, b, position, memory: 0) for _ in range(3)}) == 1
+
+
+@numba.njit
+def poke(memory, at):
+    memory[at] = 1
+    return 0
+
+
 @numba.njit
 def threshold(first, second, position, memory):
     memory[0] += 1
@@ -227,6 +248,7 @@ def test_a_rule_that_reverses_closes_first_and_opens_on_the_next_bar():
     [
         (lambda first, second, position, memory: first, ValueError, "position of 1, 0 or -1"),
         (numba.njit(lambda a, b, position, memory: memory[10**9]), IndexError, "out of bounds"),
+        (lambda a, b, position, memory: poke(memory, 10**11), IndexError, "out of bounds"),
         (lambda first, second: 1, TypeError, "cannot compile rule"),
     ],
 )

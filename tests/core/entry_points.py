@@ -7,6 +7,7 @@ from typing import NamedTuple
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 
 from fastcop import (
     copulas as c,
@@ -41,6 +42,10 @@ class Entry(NamedTuple):
     call: Callable
     rows: str = "sample"  # or "time", where their dates give the order; or "points", each alone
     whole: bool = False  # whether whole numbers make sense
+
+
+def in_polars(data):
+    return pl.DataFrame(data.rename_axis("date").reset_index().to_dict("list"))
 
 
 def columns(data, chosen):

@@ -10,12 +10,11 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastcop
-from tests.core.entry_points import ENTRIES, numbers
+from tests.core.entry_points import ENTRIES, in_polars, numbers
 
 
 def read_only(data):
@@ -26,10 +25,6 @@ def read_only(data):
 
 def unaligned(data):
     return np.frombuffer(b"." + data.to_numpy().tobytes(), offset=1).reshape(data.shape)
-
-
-def in_polars(data):
-    return pl.DataFrame(data.reset_index().to_dict("list"))
 
 
 FORMS = {

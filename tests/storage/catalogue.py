@@ -3,6 +3,7 @@
 `python -m tests.storage.catalogue` freezes those that have no file yet under this format version.
 """
 
+import datetime as dt
 import inspect
 import json
 import re
@@ -19,6 +20,7 @@ import polars as pl
 import fastcop
 from fastcop import copulas as c, datasets, distributions, pairs, regression, risk, volatility as v
 from fastcop._core.storage import VERSION
+from tests.core.entry_points import in_polars
 
 FROZEN = Path(__file__).parent / "frozen"
 NO_DATA = "a saved fit does not hold them"
@@ -31,12 +33,12 @@ X = PAST[["DAX", "SMI"]].assign(day=PAST.index.day_name())
 Y = PAST["CAC"]
 
 
-def in_polars(frame):
-    return pl.DataFrame(frame.rename_axis("date").reset_index().to_dict("list"))
-
-
 def of_risk(days=PAST, **options):
     return lambda: risk.CopulaGARCH(**options).fit(days)
+
+
+def categories(*levels):
+    return pd.Series(pd.Categorical(levels * 75), Y.index, name="when")
 
 
 def trader():
@@ -86,6 +88,7 @@ CATALOGUE = {
     "volatility_fit_egarch": lambda: v.EGARCH(max_shock=9).fit(DAYS["FTSE"].to_numpy()),
     "volatility_fit_zoned": lambda: v.GARCH().fit(Y.tz_localize(ZoneInfo("Europe/Paris"))),
     "volatility_fit_periods": lambda: v.GARCH().fit(Y.to_period("D").rename(("FR", 40))),
+    "volatility_fit_span": lambda: v.GARCH().fit(Y.rename(dt.timedelta(90))),
     "volatility_fit_dates": lambda: v.GARCH().fit(Y.set_axis(Y.index.date)),
     "volatility_fit_moments": lambda: v.GARCH().fit(in_polars(PAST[["DAX"]])),
     "volatility_fit_selected": lambda: v.select(Y, means="constant", dists="t"),
@@ -117,6 +120,8 @@ CATALOGUE = {
     "distribution_fit": lambda: distributions.SkewT.fit(PAST[["DAX", "CAC"]]),
     "ols": lambda: regression.ols(Y, X, cov_type="hac", lags=2),
     "ols_intervals": lambda: regression.ols(Y, pd.cut(X["DAX"], [-1, 0, 1])),
+    "ols_times": lambda: regression.ols(Y, categories(dt.time(9, 30), dt.time(16))),
+    "ols_spans": lambda: regression.ols(Y, categories(pd.Timedelta(1), pd.Timedelta("2D"))),
     "ols_exact": lambda: regression.ols(2 * X["DAX"], X),
     "ols_several": lambda: regression.ols(PAST[["CAC", "FTSE"]], X),
     "wls": lambda: regression.wls(Y, X, np.arange(1, 151)),
@@ -162,7 +167,8 @@ def points(model):
 
 def new_x(model):
     first = model[0] if isinstance(model, Sequence) else model
-    return pd.cut(X["DAX"], [-1, 0, 1])[:3] if len(first._sample.coding.levels[0] or ()) else X[:3]
+    coding = first._sample.coding
+    return {coding.columns[0]: list(coding.levels[0])} if coding.levels[0] else X[:3]
 
 
 def forecast(model):
@@ -209,7 +215,12 @@ def observe(model, depth=0):
 
 def plain(value, depth):
     if isinstance(value, pd.Series | pd.DataFrame):
-        return [repr(value.axes), plain(value.to_numpy(), depth)]
+        return [
+            repr([(list(axis), axis.names) for axis in value.axes]),
+            plain(value.to_numpy(), depth),
+        ]
+    if isinstance(value, pd.Index):
+        return repr((list(value), value.dtype, value.names))
     if isinstance(value, pl.Series | pl.DataFrame | np.ndarray | np.number | np.bool_):
         return plain(np.asarray(value).tolist(), depth)
     if isinstance(value, Mapping):

@@ -114,6 +114,7 @@ def test_spacing_the_order_of_keys_and_a_byte_order_mark_do_not_matter():
     [
         (lambda: TEXT.replace('"version": 1', '"version": 2'), "newer format version 2.*Upgrade"),
         (lambda: TEXT.replace('"version": 1', '"version": "1"'), "no format version"),
+        (lambda: "model.json", "no saved model: b'model.json'"),
         (lambda: "[1, 2]", "not a model that fastcop saved"),
         (lambda: "[" * 10**7, "nested over 64 deep"),
         (lambda: '{"a\\\\":' * 10**6, "nested over 64 deep"),
@@ -155,7 +156,7 @@ def test_a_save_that_fails_leaves_the_old_file_and_nothing_else(tmp_path, monkey
     assert (fastcop.load(path), list(tmp_path.iterdir())) == (example("garch"), [path])
     with pytest.raises(ValueError, match="not a regular file"):
         fastcop.save(example("gjr"), tmp_path)
-    with pytest.raises(FileNotFoundError, match=r"absent.model\.json"):
+    with pytest.raises(FileNotFoundError, match=r"absent.+model\.json"):
         fastcop.save(example("gjr"), tmp_path / "absent/model.json")
 
 

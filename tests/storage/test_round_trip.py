@@ -1,3 +1,4 @@
+import enum
 import json
 import pickle
 
@@ -9,7 +10,7 @@ from numpy.testing import assert_array_equal
 import fastcop
 from fastcop import copulas, diagnostics, pairs, regression, risk, volatility
 from fastcop._core.results import Fit
-from fastcop._core.storage.registry import RECORDS, is_model
+from fastcop._core.storage.registry import RECORDS, find_record, is_model
 from tests.storage.catalogue import (
     CATALOGUE,
     DAYS,
@@ -72,7 +73,8 @@ def test_frozen_files_open_and_give_the_answers_that_they_gave(path):
     model = fastcop.load(path)
     found = leaves(observe(model))
     assert {key: found[key] for key in expected} == pytest.approx(expected, rel=1e-7, nan_ok=True)
-    assert json.loads(fastcop.dumps(model))["content"] == json.loads(path.read_text())["content"]
+    before, after = json.loads(path.read_text()), json.loads(fastcop.dumps(model))
+    assert after["content"] == before["content"] or after["version"] > before["version"]
 
 
 @pytest.mark.parametrize(
@@ -160,6 +162,30 @@ def test_a_large_copulas_errors_are_saved_only_if_they_were_read():
 def test_any_name_comes_back(name):
     fit = volatility.GARCH().fit_many({name: Y.to_numpy()})
     assert reloaded(fit).names == (name,)
+
+
+def test_options_and_names_may_be_in_pandas_or_numpy_containers_or_enumerations():
+    for order in (PAST.columns, PAST.columns.to_numpy(str), dict.fromkeys(PAST).keys()):
+        spec = copulas.Spec(copulas.Vine, structure="d", order=order)
+        assert reloaded(spec).options["order"] == list(PAST)
+    assert reloaded(volatility.GARCH(dist=enum.StrEnum("Law", "t").t)).dist == "t"
+
+
+def test_a_rolling_fit_keeps_the_dates_of_an_exchanges_calendar():
+    days = pd.bdate_range("2021-06-01", periods=150, freq="C", holidays=["2021-12-24"])
+    roll = volatility.GARCH().rolling(Y.set_axis(days), 140)
+    assert reloaded(roll).volatility.equals(roll.volatility)
+
+
+def test_periods_that_an_older_pandas_spelled_are_read():
+    for old, new in {"H": "h", "15T": "15min", "A-JUN": "Y-JUN", "W-SUN": "W-SUN"}.items():
+        read = find_record("pandas.Period").read({"ordinal": 50, "frequency": old})
+        assert read == pd.Period(ordinal=50, freq=new)
+
+
+def test_what_would_not_load_is_not_saved():
+    with pytest.raises(ValueError, match="would not load"):
+        fastcop.dumps(volatility.GARCH().fit(Y.rename(frozenset("a"))))
 
 
 @pytest.mark.parametrize(

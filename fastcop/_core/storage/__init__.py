@@ -5,6 +5,8 @@ import json
 import os
 import shutil
 import uuid
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +37,15 @@ def dumps(model: object) -> str:
             "of them. Other results can be pickled."
         )
     with quietly():
-        content = _canonical(encode(model))
+        content = _canonical(encoded := encode(model))
+    try:  # a file that could not be read must not replace one that can
+        _decode(encoded)
+    except ValueError as error:
+        raise ValueError(f"This model cannot be saved, as it would not load. {error}") from error
     head = {"format": "fastcop", "version": VERSION, "written_by": fastcop.__version__}
     head["sha256"] = hashlib.sha256(content.encode()).hexdigest()
     text = f'{json.dumps(head)[:-1]}, "content": {content}}}\n'
-    _check_extent(text.encode(), "The saved model")  # so that what is written can be read
+    _check_extent(text.encode(), "The saved model")
     return text
 
 
@@ -73,8 +79,11 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The model or fit in a file from `save`. It runs no code from the file."""
+    if str(path).startswith('{"format"'):
+        raise TypeError("path is the text of a model, but it must name a file. loads takes text.")
     with Path(path).open("rb") as file:
-        data = file.read(min(os.fstat(file.fileno()).st_size, MOST_BYTES) + 1)
+        parts = iter(partial(file.read, 2**18), b"")
+        data = b"".join(islice(parts, MOST_BYTES // 2**18 + 1))
     return _read(data, f"The file {str(path)!r}")
 
 
@@ -83,7 +92,9 @@ def _read(data: bytes, what: str) -> Any:
     try:
         document = json.loads(data.decode("utf-8-sig"))
     except ValueError as error:
-        raise ValueError(f"{what} is not whole JSON, so it may be truncated: {error}.") from None
+        begun = b"{" in data[:8] or not data
+        cause = f"may be truncated: {error}" if begun else f"is no saved model: {data[:40]!r}"
+        raise ValueError(f"{what} is not whole JSON, and {cause}.") from None
     if not isinstance(document, dict) or document.get("format") != "fastcop":
         raise ValueError(f"{what} is JSON, but not a model that fastcop saved.")
     if type(version := document.get("version")) is not int or version < 1:
@@ -97,13 +108,17 @@ def _read(data: bytes, what: str) -> Any:
     if hashlib.sha256(_canonical(content).encode()).hexdigest() != document.get("sha256"):
         raise ValueError(f"{what} was edited or damaged after it was saved: its checksum is wrong.")
     try:
-        with np.errstate(all="ignore"):
-            model = decode(content)
+        model = _decode(content)
     except ValueError as error:
         raise ValueError(f"{what} does not hold a valid model. {error}") from error
     if not is_model(model):
         raise ValueError(f"{what} holds a {type(model).__name__}, which is no model or fit.")
     return model
+
+
+def _decode(content: Any) -> Any:
+    with np.errstate(all="ignore"):
+        return decode(content)
 
 
 def _canonical(content: Any) -> str:

@@ -138,14 +138,12 @@ def _index_names(labels: Labels) -> tuple[Hashable, ...]:
     columns=Columns.of,
     rows=lambda labels: None if labels.index is None else tuple(labels._rows()),
     index_names=_index_names,
-    frequency=lambda labels: getattr(labels.index, "freqstr", None),
     times=lambda labels: None if labels.times is None else tuple(labels.times.astype(str)),
 )
 def _labels(
     columns: Columns,
     rows: Names | None,
     index_names: Names,
-    frequency: str | None,
     times: tuple[str, ...] | None,
 ) -> Labels:
     """With a label for each row, as a rolling fit has."""
@@ -156,13 +154,15 @@ def _labels(
         import pandas as pd
 
         index = pd.Index(list(rows)).set_names(list(index_names))
-        if isinstance(index, pd.DatetimeIndex):
-            index.freq = frequency
     elif rows is not None and columns.library:
         import narwhals as nw
 
         backend: Any = columns.library
-        index = nw.new_series(str(index_names[0]), list(rows), backend=backend).to_native()
+        dates = nw.new_series(str(index_names[0]), list(rows), backend=backend)
+        if isinstance(dates.dtype, nw.Datetime) and moments is not None:
+            unit: Any = np.datetime_data(moments.dtype)[0]
+            dates = dates.cast(nw.Datetime(unit, dates.dtype.time_zone))
+        index = dates.to_native()
     return Labels(*columns, index, moments)
 
 

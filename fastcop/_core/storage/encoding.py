@@ -1,7 +1,7 @@
 """Between values and what JSON can hold. Every JSON object names its `kind`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -23,21 +23,27 @@ def encode(value: Any) -> Any:
         return float(value) if math.isfinite(value) else {"kind": "float", "value": f"{value}"}
     if record := find_record(kind := kind_of(type(value))):
         return {"kind": kind} | {name: encode(get(value)) for name, get in record.sources.items()}
+    if isinstance(value, np.timedelta64):  # which would pass for an integer
+        return encode(value.astype("timedelta64[us]").item())
     if isinstance(value, tuple):
         return [encode(item) for item in value]
-    if isinstance(value, list | range | set | frozenset):
+    if isinstance(value, list | range | Set) or _is_index(value):
         return {"kind": "list", "items": encode(tuple(value))}
     if isinstance(value, Mapping):
         return {"kind": "mapping", "items": encode(tuple(value.items()))}
     if isinstance(value, np.ndarray) and value.dtype.kind in "fiub":
         return _encode_array(value)
-    if isinstance(value, np.integer | np.floating | np.bool_ | np.str_):
-        return encode(float(value) if isinstance(value, np.floating) else value.item())
+    if isinstance(value, str):  # an enumeration's member, or NumPy's text
+        return "".join(value)
+    if isinstance(value, int | np.integer):
+        return int(value)
+    if isinstance(value, np.floating | np.bool_):
+        return encode(float(value) if isinstance(value, np.floating) else bool(value))
     if isinstance(value, type) and find_record(kind_of(value)):
         return {"kind": "class", "name": kind_of(value)}
     raise TypeError(
-        f"The model holds {value!r:.80}, but a {type(value).__name__} cannot be saved. Names must "
-        "be text, numbers, dates or tuples of those, and a function cannot be saved at all."
+        f"The model holds {value!r:.80}, but a {type(value).__name__} cannot be saved. Names and "
+        "options may be text, numbers, dates and times, or lists, tuples and arrays of those."
     )
 
 
@@ -59,6 +65,13 @@ def decode(node: Any) -> Any:
         return _BUILT_IN[kind](**fields)
     except _REFUSALS as error:
         raise ValueError(f"In a {kind!s:.80}: {error!s:.400}") from error
+
+
+def _is_index(value: Any) -> bool:
+    """Names as pandas or NumPy holds them."""
+    if isinstance(value, np.ndarray):
+        return value.ndim == 1 and value.dtype.kind in "OUT"
+    return kind_of(type(value)) in ("pandas.Index", "pandas.RangeIndex", "pandas.MultiIndex")
 
 
 def _encode_array(array: NDArray[Any]) -> dict[str, Any]:

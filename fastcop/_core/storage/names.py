@@ -1,12 +1,16 @@
-"""Dates and intervals, as they serve for names and labels."""
+"""Dates, times and intervals, as they serve for names and labels."""
 
 import datetime as dt
+import re
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from fastcop._core.storage.registry import record, require
+
+# The frequencies that pandas renamed in 2.2.
+_RENAMED = {"A": "Y", "H": "h", "T": "min", "S": "s", "L": "ms", "U": "us", "N": "ns"}
 
 
 def _iso(moment: Any) -> str:
@@ -29,6 +33,23 @@ def _datetime(iso: str, zone: str | None) -> dt.datetime:
     return moment.astimezone(_named_zone(zone)) if zone else moment
 
 
+@record(dt.time, iso=_iso)
+def _time(iso: str) -> dt.time:
+    return dt.time.fromisoformat(iso)
+
+
+@record(dt.timedelta)
+def _timedelta(days: int, seconds: int, microseconds: int) -> dt.timedelta:
+    return dt.timedelta(days, seconds, microseconds)
+
+
+@record("pandas.Timedelta", iso=_iso)
+def _pandas_timedelta(iso: str, unit: str) -> Any:
+    import pandas as pd
+
+    return pd.Timedelta(iso).as_unit(unit)
+
+
 @record(np.datetime64, iso=str)
 def _datetime64(iso: str) -> np.datetime64:
     require(iso == "NaT" or (iso[:1].isdigit() and not {*iso[10:]} & {*"Z+- "}), "It is no date.")
@@ -48,7 +69,8 @@ def _timestamp(iso: str, zone: str | None, unit: str) -> Any:
 def _period(ordinal: int, frequency: str) -> Any:
     import pandas as pd
 
-    return pd.Period(ordinal=ordinal, freq=frequency)
+    current = re.sub(r"(?<![A-Z-])[AHTSLUN](?![A-Z])", lambda old: _RENAMED[old[0]], frequency)
+    return pd.Period(ordinal=ordinal, freq=current)
 
 
 @record("pandas.Interval")
