@@ -53,11 +53,12 @@ class Timer:
 
     def serve(self, call):
         """`race` hands over fastcop's side. Its first call warms the caches."""
-        call()
-        self.error, number = None, 1
-        while number:
+        if (seconds := timeit.timeit(call, number=1)) < 0.1:
+            seconds = timeit.timeit(call, number=1)
+        self.error = None
+        self.pipe.send(seconds)
+        while number := self.pipe.recv():
             self.pipe.send(timeit.timeit(call, number=number) / number)
-            number = self.pipe.recv()
         pytest.skip("timed")
 
 
@@ -116,7 +117,9 @@ def ratio_of_times(old, new, number):
 
 def compare(old, new, name):
     """The ratio; or why the revision cannot run it, as with a new feature."""
-    first = {side: side.ask(name) for side in (old, new)}
+    for side in (old, new):  # they set up at the same time
+        side.pipe.send(name)
+    first = {side: side.pipe.recv() for side in (old, new)}
     if isinstance(first[new], str):
         sys.exit(f"{name} fails in the working tree: {first[new]}")
     if not isinstance(ratio := first[old], str):
