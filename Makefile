@@ -5,17 +5,20 @@ REV ?= HEAD
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint sanitize bench bench-quick bench-check accuracy build stubs
+.PHONY: demo test lint sanitize bench bench-quick bench-check accuracy survey build stubs reference
 .PHONY: wheel check-wheel check-compilers check-install clean
 
 demo: build
 	$(BIN)/python examples/backtest_eu_stock_markets.py
 
+# The narrower instruction sets leave out the long simulations.
 test: lint build
-	@isas=$$($(BIN)/python -c 'from fastcop._core.kernels import RUNNABLE; print(*RUNNABLE)') && \
+	$(BIN)/python tools/write_reference.py --check
+	$(BIN)/python -m pytest -q -n auto
+	@isas=$$($(BIN)/python -c 'from fastcop._core.kernels import RUNNABLE; print(*RUNNABLE[:-1])') && \
 	for isa in $$isas; do \
 		echo "Testing the $$isa kernels"; \
-		FASTCOP_ISA=$$isa $(BIN)/python -m pytest -q || exit 1; \
+		FASTCOP_ISA=$$isa $(BIN)/python -m pytest -q -n auto -m 'not simulation' || exit 1; \
 	done
 
 lint: .venv/test.done
@@ -33,7 +36,7 @@ bench: .venv/peers.done build
 	$(BIN)/python -m pytest -q benchmarks --benchmark-quiet --benchmark-max-time=0.3 --benchmark-min-time=0.0002
 
 bench-quick: .venv/peers.done build
-	$(BIN)/python -m pytest -q benchmarks --benchmark-disable
+	$(BIN)/python -m pytest -q -n auto --dist loadfile benchmarks --benchmark-disable
 
 bench-check: .venv/peers.done build
 	$(BIN)/python -m benchmarks.check --revision '$(REV)' $(if $(ONLY),-k '$(ONLY)')
@@ -45,6 +48,12 @@ accuracy: .venv/test.done build
 # Recompiles only what changed.
 build: .venv/base.done
 	$(BIN)/python setup.py --quiet build_ext --inplace
+
+survey: .venv/test.done build
+	MPLBACKEND=Agg $(BIN)/python -m benchmarks.survey
+
+reference: .venv/test.done build
+	$(BIN)/python tools/write_reference.py
 
 stubs: .venv/test.done
 	$(BIN)/python tools/write_stubs.py

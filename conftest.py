@@ -6,6 +6,8 @@ import hypothesis
 import pytest
 
 os.environ["MPLBACKEND"] = "Agg"
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers already fill the cores
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
 hypothesis.settings.register_profile(
     "fastcop", derandomize=True, database=None, deadline=None, max_examples=60
 )

@@ -8,81 +8,20 @@ looks slow is timed again in fresh ones, and the median decides.
 import argparse
 import bisect
 import contextlib
-import importlib
 import io
 import math
-import multiprocessing
 import os
 import shutil
 import statistics
 import subprocess
 import sys
 import tarfile
-import timeit
-from pathlib import Path
 
-import pytest
+from benchmarks.side import ROOT, Side
 
-ROOT = Path(__file__).parents[1]
 CLEAR, SLOW = 1.07, 1.12  # ratios of times: not worth another look; and a failure
 STEADY = 1.03
 LEAST_TURNS, MOST_TURNS, TURN_SECONDS, RETRIALS = 3, 12, 0.004, 5
-
-
-class Timer:
-    """The pytest plugin in each process. It runs the benchmarks that it is told to."""
-
-    __name__ = "timer"
-
-    def __init__(self, pipe):
-        self.pipe, self.error = pipe, None
-
-    def pytest_runtestloop(self, session):
-        items = {item.nodeid: item for item in session.items}
-        self.pipe.send((list(items), session.testsfailed))
-        while name := self.pipe.recv():
-            self.error = "its file cannot be imported"
-            if name in items:
-                items[name].ihook.pytest_runtest_protocol(item=items[name], nextitem=session)
-            self.pipe.send(self.error)
-        return True
-
-    def pytest_runtest_logreport(self, report):
-        if report.failed:
-            self.error = report.longreprtext.strip().rpartition("\n")[2]
-
-    def serve(self, call):
-        """`race` hands over fastcop's side. Its first call warms the caches."""
-        if (seconds := timeit.timeit(call, number=1)) < 0.1:
-            seconds = timeit.timeit(call, number=1)
-        self.error = None
-        self.pipe.send(seconds)
-        while number := self.pipe.recv():
-            self.pipe.send(timeit.timeit(call, number=number) / number)
-        pytest.skip("timed")
-
-
-def work(tree, pipe, options):
-    sys.path.insert(0, str(tree))
-    importlib.import_module("fastcop")  # before pytest puts the working tree first
-    arguments = ["--continue-on-collection-errors", "--tb=native", "-p", "no:cacheprovider"]
-    with contextlib.redirect_stdout(io.StringIO()):
-        pytest.main([str(ROOT / "benchmarks"), *arguments, *options], [Timer(pipe)])
-
-
-class Side:
-    """One such process."""
-
-    def __init__(self, tree, options):
-        context = multiprocessing.get_context("spawn")
-        self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=work, args=(tree, theirs, options), daemon=True)
-        self.process.start()
-        theirs.close()
-
-    def ask(self, message):
-        self.pipe.send(message)
-        return self.pipe.recv()
 
 
 @contextlib.contextmanager
@@ -98,8 +37,7 @@ def both_sides(old_tree, options):
         yield old, new, names
     finally:
         for side in (old, new):
-            side.process.terminate()
-            side.process.join()
+            side.close()
 
 
 def ratio_of_times(old, new, number):

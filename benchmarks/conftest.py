@@ -1,72 +1,136 @@
 """Races against peers: one thread each, in the same run, with the answers checked.
 
-A target is the ratio to reach with AVX-512. Half of it is due with AVX2, and 1 otherwise.
+Other processes take turns with this one, to time the narrower instruction sets. A target is the
+ratio to reach with AVX-512. Half of it is due with AVX2, and 1 otherwise.
 """
 
-import statistics
+import math
 import timeit
 from collections import defaultdict
+from statistics import geometric_mean
+from typing import NamedTuple
 
 import pytest
 from threadpoolctl import threadpool_limits
 
+from benchmarks.markdown import header, row
+from benchmarks.side import ROOT, Side
 from fastcop._core import kernels
-from fastcop._core.results import show_table
 
-ROWS = []
-GROUPS = defaultdict(list)
+TIMED = kernels.RUNNABLE[kernels.RUNNABLE.index(kernels.ISA) :: -1]
+TITLES = {"avx512": "AVX-512", "avx2": "AVX2", "baseline": "Baseline"}
+SHARES = {"avx512": 1, "avx2": 0.5, "baseline": 0}
+RESULTS = defaultdict(list)  # by group, or by job and peer
+
+
+class Result(NamedTuple):
+    job: str
+    peer: str
+    peer_seconds: float
+    seconds: list[float]  # for each of TIMED
+    target: float | None
+    any_cpu: bool = False
+
+    @property
+    def ratios(self):
+        return [self.peer_seconds / seconds for seconds in self.seconds]
+
+    @property
+    def missed(self):
+        shares = [1 if self.any_cpu else SHARES[isa] for isa in TIMED]
+        each = zip(self.ratios, shares, strict=True)
+        return [ratio < max(1, share * (self.target or 1)) for ratio, share in each]
+
+    def __str__(self):
+        each = zip(self.seconds, self.ratios, self.missed, strict=True)
+        cells = [
+            f"{'**' * missed}{rounded(1e3 * seconds)} ({rounded(ratio, 2)}x){'**' * missed}"
+            for seconds, ratio, missed in each
+        ]
+        target = f"{self.target:g}x" if self.target else ""
+        return row(self.job, self.peer, rounded(1e3 * self.peer_seconds), *cells, target)
+
+
+def rounded(value, digits=3):
+    return f"{value:,.{max(digits - 1 - math.floor(math.log10(value)), 0)}f}"
 
 
 def best_time(call):
     timer = timeit.Timer(call)
     number, elapsed = timer.autorange()
-    return min([elapsed, *timer.repeat(2 if elapsed < 10 else 0, number)]) / number
+    return min([elapsed, *timer.repeat(2 if elapsed < 2 else 0, number)]) / number
 
 
-def verdict(ratio, target, any_cpu=False):
-    share = 1 if any_cpu else {"avx512": 1, "avx2": 0.5, "baseline": 0}[kernels.ISA]
-    due = max(1, share * (target or 1))
-    return [f"{ratio:.1f}x", f"{due:g}x {'met' if ratio >= due else 'MISSED'}"]
+def best_time_on(side, name):
+    if isinstance(first := side.ask(name), str):
+        pytest.fail(f"With a narrower instruction set: {first}")
+    number, turns = math.ceil(0.0002 / first), min(max(int(0.3 / first), 3), 200)
+    best = min(side.ask(number) for _ in range(turns))
+    side.ask(0)
+    return best
+
+
+@pytest.fixture(scope="session")
+def narrower(pytestconfig):
+    """The processes for the other instruction sets, if anything is to be timed here."""
+    idle = pytestconfig.getoption("benchmark_disable") or pytestconfig.pluginmanager.has_plugin(
+        "timer"
+    )
+    sides = [] if idle else [Side(ROOT, [], FASTCOP_ISA=isa) for isa in TIMED[1:]]
+    for side in sides:
+        side.pipe.recv()
+    yield sides
+    for side in sides:
+        side.close()
 
 
 @pytest.fixture
-def race(benchmark, pytestconfig):
-    """Time both calls, and return both answers. A group, (title, target), gets a geometric mean."""
+def race(benchmark, narrower, request):
+    """Time both calls, and return both answers. A group, (title, target), gets a geometric mean.
 
-    def run(job, ours, peer_name, peer, target=None, any_cpu=False, group=None):
+    A `slow` peer takes so long that it is run only once.
+    """
+
+    def run(job, ours, peer_name, peer, target=None, any_cpu=False, group=None, slow=False):
         with threadpool_limits(1):
-            if timer := pytestconfig.pluginmanager.get_plugin("timer"):  # see check.py
+            if timer := request.config.pluginmanager.get_plugin("timer"):
                 timer.serve(ours)
-            answers = ours(), peer()
+            answers = [ours()]
+            first = timeit.timeit(lambda: answers.append(peer()), number=1)
             benchmark(ours)
             if benchmark.disabled:
                 return answers
-            ours_time, peer_time = benchmark.stats["min"], best_time(peer)
-        ratio = peer_time / ours_time
-        benchmark.extra_info.update(peer=peer_name, ratio=ratio)
-        times = [f"{1e3 * seconds:.4g}" for seconds in (ours_time, peer_time)]
-        ROWS.append([job, times[0], peer_name, times[1], *verdict(ratio, target, any_cpu)])
-        if group:
-            GROUPS[group].append(ratio)
+            peer_time = first if slow else best_time(peer)
+        times = [best_time_on(side, request.node.nodeid) for side in narrower]
+        result = Result(
+            job, peer_name, peer_time, [benchmark.stats["min"], *times], target, any_cpu
+        )
+        benchmark.extra_info.update(peer=peer_name, ratio=result.ratios[0])
+        RESULTS[group or (job, peer_name)].append(result)
         return answers
 
     return run
 
 
-def pytest_terminal_summary(terminalreporter):
-    if ROWS:
-        terminalreporter.section(f"Ratios to peers, with {kernels.ISA} kernels")
-        header = ["job", "fastcop ms", "peer", "peer ms", "ratio", "target"]
-        terminalreporter.write_line(show_table([header, *ROWS]))
-    if GROUPS:
-        rows = [
-            [
-                title,
-                f"{min(ratios):.1f}x",
-                f"{max(ratios):.1f}x",
-                *verdict(statistics.geometric_mean(ratios), target),
-            ]
-            for (title, target), ratios in GROUPS.items()
-        ]
-        header = ["group", "least", "most", "geometric mean", "target"]
-        terminalreporter.write_line("\n" + show_table([header, *rows]))
+def mean_of(title, target, results):
+    return Result(
+        f"{title} (least {rounded(min(each.ratios[0] for each in results), 2)}x)",
+        results[0].peer,
+        geometric_mean(each.peer_seconds for each in results),
+        [*map(geometric_mean, zip(*(each.seconds for each in results), strict=True))],
+        target,
+    )
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    """A group's members are listed if they miss their own target, or with -v."""
+    if not RESULTS:
+        return
+    titles = (f"{TITLES[isa]}, ms" for isa in TIMED)
+    terminalreporter.section("Times and ratios to peers. Bold is below what is due.")
+    terminalreporter.write_line(header("Job", "Peer", "Peer, ms", *titles, "Target", left=2))
+    for key, results in RESULTS.items():
+        if len(results) > 1:
+            listed = [each for each in results if config.option.verbose > 0 or any(each.missed)]
+            results = [mean_of(*key, results), *listed]
+        terminalreporter.write_line("\n".join(map(str, results)))

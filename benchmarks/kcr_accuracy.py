@@ -7,6 +7,7 @@ import pyvinecopulib as pv
 from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
+from benchmarks.markdown import show, show_header
 from fastcop import copulas as c, datasets
 
 SAMPLES = 30
@@ -60,15 +61,6 @@ ESTIMATORS = {
     "Ind.": lambda u: c.KCR.fit(u, centre="independence").copula,
     "KCR": lambda u: c.KCR.fit(u).copula,
 }
-
-
-def show(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def show_header(*names):
-    show(*names)
-    print("|---" + "|--:" * (len(names) - 1) + "|")
 
 
 def score(truth, n, names):

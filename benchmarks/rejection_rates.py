@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from benchmarks.kcr_accuracy import show, show_header
+from benchmarks.markdown import show, show_header
 from fastcop import copulas as c, diagnostics, distributions
 
 ROWS = 200

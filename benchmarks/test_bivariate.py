@@ -43,7 +43,10 @@ def test_evaluation(race, name, quantity, n):
         "pyvinecopulib",
         lambda: peer(u),
         target=3 if n > 1 else None,
-        group=(f"pdf, cdf, hfunc1, hinv1 of 11 families, {n:,} points", 15 if n > 1 else None),
+        group=(
+            f"pdf, cdf, hfunc1, hinv1 of 11 families, {n:,} point{'s' * (n > 1)}",
+            15 if n > 1 else None,
+        ),
     )
     assert_allclose(*answers, rtol=1e-6, atol=1e-7)
 

@@ -30,6 +30,7 @@ def test_selection(race, stocks, start):
         "pyvinecopulib",
         loop,
         target=30,
+        slow=True,
     )
     assert sum(ours.values()) <= sum(theirs.values()) * (1 - 0.002)
 
@@ -43,5 +44,6 @@ def test_ranking(race):
         "SciPy, ranking only",
         lambda: peers.kendall_matrix(returns),
         target=50,
+        slow=True,
     )
     assert_allclose([pair.tau for pair in found], np.sort(np.triu(tau, 1), axis=None)[:-21:-1])

@@ -38,7 +38,7 @@ def test_robust(race, norm, n, columns):
         "RLM",
         lambda: theirs(sm.RLM(y, X, NORMS[norm]).fit()),
         target=8,
-        group=("robust", 20),
+        group=("robust: Huber and bisquare, 300 x 3 to 150,000 x 12", 20),
     )
     assert_allclose(fit.coef, peer.params, atol=1e-5)
     assert_allclose(list(errors.values()), peer_errors, rtol=1e-4)

@@ -29,6 +29,7 @@ def test_fit(race, stocks, dim, start):
         "pyvinecopulib",
         lambda: pv.Vinecop.from_data(u, controls=CONTROLS),
         target=20,
+        slow=True,
     )
     assert ours.aic <= PEERS[dim].aic(u) * (1 - 0.002)
 

@@ -59,7 +59,9 @@ def test_fit(race, stocks, name, days):
         lambda: [model.fit(column).loglik for column in columns],
         "scivol",
         lambda: [spec.fit(column) for column in columns],
-        group=("one fit of 2,000 days", 5) if name in MODELS and days == 2000 else None,
+        group=("four (1, 1) models' fits, 2,000 days, 10 stocks", 5)
+        if name in MODELS and days == 2000
+        else None,
     )
     check(model, columns, ours, theirs)
 

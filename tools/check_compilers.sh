@@ -9,7 +9,7 @@ sh tools/copy_checkout.sh build/clang
 (
     cd build/clang
     FASTCOP_BUILD_ISA=$isa CC=clang CXX=clang++ "$python" setup.py --quiet build_ext --inplace
-    "$python" -m pytest -q tests -m 'not process and not simulation'
+    "$python" -m pytest -q tests -n auto -m 'not process and not simulation'
 )
 
 # The stable ABI's headers are the same on both, so this interpreter's serve.

@@ -18,7 +18,7 @@ test_on() {
     environment/bin/pip install --quiet 'pip>=25.1'
     environment/bin/pip install --quiet --group test "$wheel[plot]" "$@"
     environment/bin/python -c 'import fastcop; fastcop.show_config()'
-    environment/bin/python -m pytest -q tests -m 'not simulation'
+    environment/bin/python -m pytest -q tests -n auto -m 'not simulation'
 }
 
 for each in "$@"; do

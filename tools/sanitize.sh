@@ -12,6 +12,6 @@ FASTCOP_SANITIZE=1 FASTCOP_BUILD_ISA=$isa CC=gcc CXX=g++ "$python" setup.py --qu
 # Python itself is not instrumented, so the runtime is loaded first. It frees little at exit.
 export LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
-[ $# -gt 0 ] || set -- tests -m 'not process and not simulation'
+[ $# -gt 0 ] || set -- tests -n auto -m 'not process and not simulation'
 # Capturing file descriptors would swallow a sanitizer's report.
 "$python" -m pytest -q --capture=sys "$@"
