@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastcop._core.errors import ConvergenceWarning
 from fastcop._core.kernels import show_config
+from fastcop._core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from fastcop import (
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     )
     from fastcop._core.storage import dumps, load, loads, save
 
-__version__ = "0.1.0"
 __all__ = [
     "ConvergenceWarning",
     "copulas",

@@ -16,6 +16,7 @@ def test_the_index_prices_are_rs():
     assert_array_equal(data.returns, expected.pct_change().iloc[1:])
 
 
+@pytest.mark.simulation
 def test_the_demo_prints_its_summary_and_saves_its_plot(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(Path(__file__).parents[1] / "examples/backtest_eu_stock_markets.py")
@@ -33,6 +34,7 @@ def test_the_demo_prints_its_summary_and_saves_its_plot(tmp_path, monkeypatch, c
         ("ozone_and_temperature", "Not elliptical"),
     ],
 )
+@pytest.mark.simulation
 def test_the_studies_run(name, expected, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", [name, "1"])

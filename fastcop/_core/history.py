@@ -56,6 +56,24 @@ def refuse_prices(table: Table, least: float = 0) -> None:
             )
 
 
+def refuse_filled_weekends(table: Table) -> None:
+    """Such zeros would pass for calm days, and lower every other day's variance."""
+    weeks = len(table) // 7
+    if weeks < 8 or table.values.size - np.count_nonzero(table.values) < weeks:
+        return
+    by_weekday = table.values[: 7 * weeks].reshape(weeks, 7, -1)
+    zeros = np.count_nonzero(by_weekday == 0, axis=0)
+    moves = np.count_nonzero(by_weekday == by_weekday, axis=0) - zeros
+    idle = np.count_nonzero((moves == 0) & (zeros >= 8), axis=0)
+    busy = np.count_nonzero(moves > zeros, axis=0)
+    for column in np.flatnonzero((idle == 2) & (busy == 5)).tolist():
+        raise ValueError(
+            f"{table.show_column(column)} is 0 on the same two days of every seven, as when prices "
+            "are filled in over weekends. Drop those rows, or make them NaN and pass "
+            "missing='drop'."
+        )
+
+
 def read_returns(returns: Data, missing: Missing) -> tuple[Table, int]:
     """Returns in any units and in time order, and how many are missing."""
     table = read_table(returns, "returns")
@@ -63,6 +81,7 @@ def read_returns(returns: Data, missing: Missing) -> tuple[Table, int]:
         raise ValueError("returns has no observations.")
     table = in_time_order(table)
     refuse_prices(table)
+    refuse_filled_weekends(table)
     return table, table.count_missing(missing)
 
 

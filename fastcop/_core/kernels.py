@@ -5,6 +5,8 @@ import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from fastcop._core.version import __version__
+
 if TYPE_CHECKING:  # every instruction set's modules are as the baseline's stubs say
     from fastcop._kernels.baseline import (
         archimedean as archimedean,
@@ -58,6 +60,6 @@ def show_config() -> None:
     """Print the versions and the instruction set in use. `FASTCOP_ISA` lowers the latter."""
     from importlib.metadata import version
 
-    print("fastcop", importlib.import_module("fastcop").__version__)
+    print("fastcop", __version__)
     print(f"instruction set: {ISA} (this CPU runs {', '.join(RUNNABLE)})")
     print(", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "narwhals")))

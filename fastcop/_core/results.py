@@ -142,6 +142,7 @@ class Fit(ABC):
 
     @property
     def converged(self) -> bool:
+        """False for a failed or degenerate fit; `problem` says why."""
         return self.problem is None
 
     @property
@@ -150,10 +151,12 @@ class Fit(ABC):
 
     @property
     def aic(self) -> float:
+        """Akaike's criterion: lower is better."""
         return 2 * self._free_count - 2 * self.loglik
 
     @property
     def bic(self) -> float:
+        """Schwarz's criterion: lower is better."""
         return math.log(self.nobs or 1) * self._free_count - 2 * self.loglik
 
     def summary(self) -> Summary:
@@ -196,6 +199,7 @@ class Fits(Sequence[Made]):
 
     @property
     def names(self) -> Names:
+        """The series' names, or their numbers."""
         return tuple(self._fits)
 
     def _warned(self) -> Self:

@@ -131,6 +131,13 @@ def read_values(data: Data, what: str) -> Floats:
     return table.values[:, 0] if table.flat else table.values
 
 
+def to_all_rows(values: Floats, used: NDArray[np.bool_]) -> Floats:
+    """A value for every row, with NaN for those not used."""
+    whole = np.full(len(used), np.nan)
+    whole[used] = values
+    return whole
+
+
 def _is_pandas(data: Data, *kinds: str) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(data, tuple(getattr(pandas, kind) for kind in kinds))

@@ -19,9 +19,9 @@ def long_run(scores: Floats, lags: int = 0) -> Floats:
     return scores @ scores.swapaxes(-1, -2)
 
 
-def usual_lags(n: int) -> int:
-    """Newey and West's rule of thumb."""
-    return int(4 * (n / 100) ** (2 / 9))
+def newey_west_lags(n: int) -> int:
+    """Their rule of thumb."""
+    return min(int(4 * (n / 100) ** (2 / 9)), n - 1)
 
 
 def invert(information: Floats) -> Floats:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fastcop._core.errors import as_number, warn_unconverged
 from fastcop._core.labels import Labels
 from fastcop._core.results import Fit
-from fastcop._core.table import read_table
+from fastcop._core.table import read_table, to_all_rows
 from fastcop._core.types import Data, Floats
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class LocalInfluence:
     _labels: Labels
 
     @classmethod
-    def of(cls, model: Perturbed, used: NDArray[np.bool_], labels: Labels) -> "LocalInfluence":
+    def _of(cls, model: Perturbed, used: NDArray[np.bool_], labels: Labels) -> "LocalInfluence":
         """`used` marks the rows that are cases."""
         try:
             whiten = np.linalg.inv(np.linalg.cholesky(model.information()))
@@ -145,7 +145,7 @@ class LocalInfluence:
         return 2 * float(self._curvature.mean())
 
     def _by_row(self, values: Floats, name: str) -> Data:
-        return self._labels.series(spread(values, self._used), name, copy=False)
+        return self._labels.series(to_all_rows(values, self._used), name, copy=False)
 
     def _read(self, direction: Any) -> Floats:
         table = read_table(direction, "direction")
@@ -157,13 +157,6 @@ class LocalInfluence:
         row = np.flatnonzero(self._used)[self._curvature.argmax()]
         where = self._labels.show_row(int(row))
         return f"<LocalInfluence, {self.scheme}: c_max={self.c_max:.4g}, greatest {where}>"
-
-
-def spread(values: Floats, used: NDArray[np.bool_]) -> Floats:
-    """A value for every row, with NaN for those not used."""
-    whole = np.full(len(used), np.nan)
-    whole[used] = values
-    return whole
 
 
 def refuse_unconverged(fit: Fit) -> None:

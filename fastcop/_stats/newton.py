@@ -4,8 +4,8 @@ The compiled solver has a fixed capacity, which a regression can exceed.
 """
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +15,23 @@ from fastcop._core.types import Floats
 Objective = Callable[[Floats], tuple[float, Floats, Floats]]  # the value, gradient and Hessian
 
 
-class Summit(NamedTuple):
+class Peak(NamedTuple):
     x: Floats
     value: float
     converged: bool
 
 
-def maximize(objective: Objective, x: Floats, lower: Floats, upper: Floats) -> Summit:
+Climbed = TypeVar("Climbed", bound=Any)  # anything with a Peak's `value` and `converged`
+
+
+def highest(peaks: Iterable[Climbed]) -> Climbed:
+    """The best, where one that converged wins a near tie."""
+    return max(
+        peaks, key=lambda p: -math.inf if p.value != p.value else p.value + 1e-4 * p.converged
+    )
+
+
+def maximize(objective: Objective, x: Floats, lower: Floats, upper: Floats) -> Peak:
     """The parameters should be on scales where a step of 1 is a long one."""
     x = np.minimum(np.maximum(x, lower), upper)
     value, gradient, hessian = objective(x)
@@ -34,7 +44,7 @@ def maximize(objective: Objective, x: Floats, lower: Floats, upper: Floats) -> S
             step = _step(gradient, hessian)
         promise, longest = float(gradient @ step), max(map(abs, step.tolist()))
         if promise < 1e-7 and longest < 1e-3:
-            return Summit(np.minimum(np.maximum(x + step, lower), upper), value + promise / 2, True)
+            return Peak(np.minimum(np.maximum(x + step, lower), upper), value + promise / 2, True)
         step /= max(1, longest / 2)
         for _ in range(30):
             trial = np.minimum(np.maximum(x + step, lower), upper)
@@ -43,9 +53,9 @@ def maximize(objective: Objective, x: Floats, lower: Floats, upper: Floats) -> S
                 break
             step *= 0.4
         else:
-            return Summit(x, value, promise < 1e-5)
+            return Peak(x, value, promise < 1e-5)
         x, (value, gradient, hessian) = trial, found
-    return Summit(x, value, False)
+    return Peak(x, value, False)
 
 
 def _step_along_bounds(

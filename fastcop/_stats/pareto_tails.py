@@ -48,13 +48,14 @@ class ParetoTails:
     _sorted: Floats = field(repr=False)
 
     @classmethod
-    def of(cls, sample: Floats, share: float) -> "ParetoTails":
+    def _of(cls, sample: Floats, share: float) -> "ParetoTails":
         """With this share of the sample in each tail. NaN is left out."""
         values = np.sort(sample[~np.isnan(sample)])
         count = min(max(round(share * len(values)), _LEAST_TAIL), (len(values) - 1) // 2)
         return cls(ParetoTail.of(values, count), ParetoTail.of(values[::-1], count), values)
 
     def cdf(self, z: Data) -> Floats:
+        """The chance of a value of at most z."""
         z, n = read_values(z, "z"), len(self._sorted)
         u = np.asarray(np.interp(z, self._sorted, np.arange(1, n + 1) / (n + 1)))
         below, above = z < self.lower.threshold, z > self.upper.threshold
@@ -66,6 +67,7 @@ class ParetoTails:
         return 1 - self.cdf(z)
 
     def quantile(self, u: Data) -> Floats:
+        """The value below which a share u of them fall."""
         u = as_probabilities(u)
         return self._quantile(u.ravel()).reshape(u.shape)
 

@@ -291,6 +291,9 @@ class Copula(Sampler):
     def _joint_cdf(self, u: Floats) -> Floats:
         raise self._two_variables_only("cdf")
 
+    def _number_or_matrix(self, matrix: Floats) -> Any:
+        return float(matrix[0, 1]) if self.dim == 2 else matrix
+
     def _two_variables_only(self, what: str) -> ValueError:
         return ValueError(f"{what} needs a copula of two variables, but this has {self.dim}.")
 

@@ -103,7 +103,7 @@ class DCC(Dynamic):
         a, b, nu = _parameters(x)
         target = _square(_prepare(sample.u, nu)[1]) / _variance(nu)
         bounded = search.on_bounds(x)
-        return DynamicFit.after(
+        return DynamicFit._after(
             cls(target, a, b, nu),
             table,
             "ml",
@@ -133,7 +133,7 @@ class DCC(Dynamic):
             still = family.fit(sample)
         model = cls(still.copula.correlation, 0, 0, max(still.copula._nu, _LEAST_NU))
         cause = still.problem or "The columns are collinear."
-        return DynamicFit.after(
+        return DynamicFit._after(
             model, table, "ml", problem=f"{cause} The correlations do not move."
         )
 

@@ -44,7 +44,7 @@ class Dynamic(Copula):
         table = in_time_order(read_rows(u, "u", self.dim).aligned(self.names, self.dim))
         check_unit(table)
         table.count_missing(missing)
-        return DynamicFit.after(self, table, "given parameters")
+        return DynamicFit._after(self, table, "given parameters")
 
     def simulate(self, days: int, *, rng: Seed = None) -> Floats:
         """One path of the coming days, of shape (days, dim)."""
@@ -147,7 +147,7 @@ class DynamicFit(CopulaFit):
     _clock: Clock
 
     @classmethod
-    def after(cls, start: Dynamic, days: Table, method: str, **facts: Any) -> "DynamicFit":
+    def _after(cls, start: Dynamic, days: Table, method: str, **facts: Any) -> "DynamicFit":
         u = complete_days(days.values)
         if not len(u):
             raise ValueError("u has no complete row.")
@@ -160,7 +160,7 @@ class DynamicFit(CopulaFit):
             loglik, end = loglik + float(stage[2].sum()), stage[3]
         unknown = partial(np.full, len(start._estimates), np.nan)
         facts = {"problem": None, "at_bounds": (), "std_errors": unknown, **facts}
-        return cls.of(
+        return cls._of(
             end,
             sample,
             method=method,

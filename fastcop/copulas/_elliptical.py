@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fastcop._core import kernels, special
-from fastcop._core.errors import as_count, as_number, check_choice
+from fastcop._core.errors import as_number, check_choice
 from fastcop._core.labels import Names
 from fastcop._core.results import FrozenDict
 from fastcop._core.types import Data, Floats, Missing
@@ -117,9 +117,8 @@ class Elliptical(ScoreSampler, Copula):
         if cls._has_nu:  # Spearman's rho depends on nu as well
             check_choice("method", method, ("ml", "itau"))
         sample = Sample.read(u, weights, missing, spread_ties=method == "ml")
-        as_count("The number of columns of u", sample.dim, 2, 2000)
         correlation, nu, loglik, problem = estimate(sample, cls._has_nu, method)
-        return CopulaFit.of(
+        return CopulaFit._of(
             copula := cls._make(correlation, nu),
             sample,
             method=method,
@@ -137,7 +136,7 @@ class Elliptical(ScoreSampler, Copula):
         if sample.flaw or not np.abs(tau - np.eye(len(tau))).max() < 1 - 1e-9:
             return cls.fit(sample)
         correlation, nu = from_pairs(sample, tau, cls._has_nu)
-        return CopulaFit.of(
+        return CopulaFit._of(
             copula := cls._make(correlation, nu),
             sample,
             method="itau",
@@ -180,9 +179,6 @@ class Elliptical(ScoreSampler, Copula):
         rho, nu = self._correlation, min(self._nu, 1e280)
         values = special.cdf(-np.sqrt((nu + 1) * (1 - rho) / (1 + rho)), self._nu + 1)
         return self._number_or_matrix(2 * values), self._number_or_matrix(2 * values)
-
-    def _number_or_matrix(self, matrix: Floats) -> Any:
-        return float(matrix[0, 1]) if self.dim == 2 else matrix
 
     @classmethod
     def _likelihood(cls, sample: Sample, rotation: int) -> Likelihood:
@@ -333,4 +329,5 @@ class StudentT(Elliptical):
 
     @property
     def nu(self) -> float:
+        """The degrees of freedom."""
         return self._nu

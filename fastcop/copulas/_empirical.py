@@ -89,7 +89,7 @@ class Empirical(Copula):
         """
         check_choice("smoothing", smoothing, SMOOTHINGS)
         sample = Sample.read(u, None, missing, spread_ties=False, move_inside=False)
-        return CopulaFit.of(
+        return CopulaFit._of(
             cls(sample, smoothing, bandwidth=bandwidth),
             sample,
             method=f"{smoothing} smoothing",
@@ -107,26 +107,23 @@ class Empirical(Copula):
     @property
     def tau(self) -> Any:
         """The points' own Kendall's tau-b: a number, or a matrix beyond two variables."""
-        return self._shown(_measures.kendall_tau(self.u))
+        return self._number_or_matrix(_measures.kendall_tau(self.u))
 
     @property
     def spearman_rho(self) -> Any:
         """The points' own Spearman's rho."""
-        return self._shown(_measures.spearman_rho(self.u))
+        return self._number_or_matrix(_measures.spearman_rho(self.u))
 
     @property
     def tail_dependence(self) -> tuple[Any, Any]:
         """The estimates by `copulas.tail_dependence`. A smoothed form's own limits are 0."""
         lower, upper = _measures.tail_dependence(self.u)
-        return self._shown(lower), self._shown(upper)
+        return self._number_or_matrix(lower), self._number_or_matrix(upper)
 
     def __repr__(self) -> str:
         smoothing = f", {self.smoothing!r}" if self.smoothing else ""
         bandwidth = f", bandwidth={self.bandwidth:.3g}" if self.bandwidth else ""
         return f"Empirical(<{len(self.u):,} x {self.dim}>{smoothing}{bandwidth})"
-
-    def _shown(self, matrix: Floats) -> Any:
-        return float(matrix[0, 1]) if self.dim == 2 else matrix
 
     @property
     def _components(self) -> NoReturn:

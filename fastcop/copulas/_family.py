@@ -15,7 +15,7 @@ from fastcop.copulas import _quadrature
 from fastcop.copulas._base import Component, Copula
 from fastcop.copulas._fit import CopulaFit, CovType, Method, check_options
 from fastcop.copulas._likelihood import ByDifferences, ByJets, Likelihood
-from fastcop.copulas._sample import Sample
+from fastcop.copulas._sample import MOST_VARIABLES, Sample
 
 ROTATIONS: tuple[int, ...] = (0, 90, 180, 270)
 NEGLIGIBLE = 1e-18  # a parameter this near its singular value gives the limiting copula
@@ -60,7 +60,7 @@ class Family(Copula):
     _params: tuple[float, ...]
 
     def _set(self, params: Sequence[object], rotation: int, dim: int = 2) -> None:
-        dim = as_count("dim", dim, 2 if params else 1, 2000)
+        dim = as_count("dim", dim, 2 if params else 1, MOST_VARIABLES)
         ranges = self._ranges_for(dim).items()
         self.__dict__.update(
             dim=dim,

@@ -9,9 +9,10 @@ import numpy as np
 
 from fastcop._core.errors import quietly, warn_unconverged
 from fastcop._core.types import Floats
+from fastcop._stats.newton import Peak, highest
 from fastcop.copulas._family import Family
 from fastcop.copulas._fit import CopulaFit
-from fastcop.copulas._likelihood import Likelihood, Peak, highest
+from fastcop.copulas._likelihood import Likelihood
 from fastcop.copulas._ranks import rho_influence, rho_matrix, tau_influence, tau_matrix
 from fastcop.copulas._sample import Sample
 
@@ -44,7 +45,7 @@ def _by_likelihood(
     peaks = [likelihood.climb(sample.weights, start) for start in starts if len(start)]
     x, loglik, converged = highest(peaks or [Peak(np.empty(0), 0.0, True)])
     bounded = likelihood.on_bounds(x)
-    return CopulaFit.of(
+    return CopulaFit._of(
         likelihood.build(x),
         sample,
         method=method,
@@ -72,7 +73,7 @@ def _by_inversion(
     pairs = matrix(sample.series, sample.weights)[np.triu_indices(sample.dim, 1)]
     target = float(np.nan_to_num(pairs).mean())
     copula, reached = invert(family, measure, target, rotation, sample.dim, {})
-    return CopulaFit.of(
+    return CopulaFit._of(
         copula,
         sample,
         method=method,

@@ -51,7 +51,7 @@ class CopulaFit(Fit):
     _std_errors: Callable[[], Floats]
 
     @classmethod
-    def of(
+    def _of(
         cls,
         copula: Copula,
         sample: Sample,

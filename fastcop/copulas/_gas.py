@@ -146,7 +146,7 @@ class GAS(Dynamic):
             x, converged = np.array([level, 0, 0]), True
         bounded = search.on_bounds(x)
         omega, alpha, beta = _parameters(unit, x).tolist()
-        return DynamicFit.after(
+        return DynamicFit._after(
             cls(family, omega, alpha, beta, rotation=still.rotation),
             table,
             "ml",

@@ -119,7 +119,7 @@ class KCR(Copula):
             options = max(trials, key=partial(_held_out_loglik, ranks))
         solution = options.solve(ranks)
         copula = cls(solution.nodes, solution.density)
-        return KCRFit.of(
+        return KCRFit._of(
             copula,
             sample,
             method=f"the {form} form",

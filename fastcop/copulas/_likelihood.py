@@ -1,6 +1,5 @@
 """A family's log-density as a function of its parameters, and the standard errors that follow."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +11,8 @@ from numpy.typing import NDArray
 from fastcop._core import kernels
 from fastcop._core.parallel import stop_if_abandoned
 from fastcop._core.types import Floats
+from fastcop._stats.covariance import invert
+from fastcop._stats.newton import Peak, highest
 from fastcop.copulas._base import Copula
 from fastcop.copulas._rank_correction import rank_correction
 from fastcop.copulas._sample import Sample
@@ -23,12 +24,6 @@ class Terms(NamedTuple):
     logpdf: Floats
     scores: Floats
     hessians: Floats
-
-
-class Peak(NamedTuple):
-    x: Floats
-    loglik: float
-    converged: bool
 
 
 @dataclass(eq=False)
@@ -70,10 +65,8 @@ class Likelihood(ABC):
         """Of the estimates x, with NaN for those that are not free or not identified."""
         variances = np.full(len(x), np.nan)
         information = -self.objective(sample.weights, x)[2][np.ix_(free, free)]
-        own = np.diag(information)
-        if not (free.any() and np.isfinite(information).all() and (own > 1e-12).all()):
-            return variances
-        if np.linalg.eigvalsh(information / np.sqrt(np.outer(own, own)))[0] < 1e-10:
+        inverse = invert(information)
+        if not (free.any() and np.isfinite(inverse).all() and information.diagonal().min() > 1e-12):
             return variances
 
         def scores(u: Floats) -> Floats:
@@ -81,12 +74,12 @@ class Likelihood(ABC):
             return weighted
 
         if cov_type == "classical" and not sample.weighted:
-            variances[free] = np.diag(np.linalg.inv(information))
+            variances[free] = inverse.diagonal()
         else:
             effects = scores(self.u) + (
                 rank_correction(self.u, scores) if cov_type == "rank" else 0
             )
-            variances[free] = (np.linalg.solve(information, effects.T) ** 2).sum(axis=1)
+            variances[free] = ((inverse @ effects.T) ** 2).sum(axis=1)
         return variances
 
 
@@ -150,10 +143,3 @@ class ByDifferences(Likelihood):
         hessians = bends / np.outer(steps, steps)[:, :, None]
         scores = scores / (2 * steps[:, None]) + np.tensordot(x - centre, hessians, 1)
         return Terms(value, scores, hessians)
-
-
-def highest(peaks: Sequence[Peak]) -> Peak:
-    """The best, where one that converged wins a near tie."""
-    return max(
-        peaks, key=lambda p: -math.inf if p.loglik != p.loglik else p.loglik + 1e-4 * p.converged
-    )

@@ -113,7 +113,7 @@ class Mixture(Copula):
         x, loglik, converged = likelihood.estimate(sample)
         copula = likelihood.build(x)
         bounded = zip(copula._estimates, likelihood.on_bounds(x), strict=True)
-        return CopulaFit.of(
+        return CopulaFit._of(
             copula,
             sample,
             method="ml",

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core.types import Floats
+from fastcop._stats.newton import Peak, highest
 from fastcop.copulas._base import Copula
-from fastcop.copulas._likelihood import Likelihood, Peak, Terms, highest
+from fastcop.copulas._likelihood import Likelihood, Terms
 from fastcop.copulas._sample import Sample
 
 _EM_STEPS = 4

@@ -37,7 +37,7 @@ class Winner(NamedTuple):
     fit: CopulaFit | None = None  # if it came from a family's own `fit`
 
     def as_fit(self, sample: Sample) -> CopulaFit:
-        return self.fit or CopulaFit.of(
+        return self.fit or CopulaFit._of(
             self.copula,
             sample,
             method="ml",

@@ -6,12 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from fastcop._core.errors import as_count
 from fastcop._core.labels import Names
 from fastcop._core.table import Table, read_table
 from fastcop._core.types import Data, Floats, Missing
 from fastcop.copulas._ranks import distinct_ranks
 
 EDGE = 2.0**-53  # the gap between 1 and the double below it
+MOST_VARIABLES = 2000
 _HEAVY_TIES = 0.15  # of the rows
 
 
@@ -19,6 +21,21 @@ def check_unit(u: Table) -> None:
     if u.values.size and not (u.values.min() >= 0 and u.values.max() <= 1):
         outside = (u.values < 0) | (u.values > 1)
         u.refuse(outside, "it must be in [0, 1]. pobs turns data into ranks.")
+
+
+def read_variables(data: Data, what: str) -> Table:
+    """As many columns as a copula can join."""
+    table = read_table(data, what)
+    if table.width < 2:
+        raise ValueError(f"{what} needs a column for each variable, and at least two.")
+    as_count(f"The number of columns of {what}", table.width, 2, MOST_VARIABLES)
+    return table
+
+
+def read_points(u: Data) -> Table:
+    """Rows to fit."""
+    check_unit(table := read_variables(u, "u"))
+    return table
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +60,7 @@ class Sample:
     ) -> "Sample":
         if isinstance(u, Sample):
             return u
-        table = read_table(u, "u")
-        if table.width < 2:
-            raise ValueError("u needs a column for each variable, and at least two.")
-        check_unit(table)
+        table = read_points(u)
         values = table.values
         mass = np.ones(len(table)) if weights is None else _read_weights(weights, table)
         if table.count_missing(missing) or not mass.all():

@@ -11,7 +11,7 @@ import numpy as np
 from fastcop._core import kernels
 from fastcop._core.types import Floats
 from fastcop._stats.covariance import invert, jacobian
-from fastcop.copulas._likelihood import Peak, highest
+from fastcop._stats.newton import Peak, highest
 
 Terms = Callable[[Floats], Floats]  # from rows of parameters to a row of log-densities for each
 _STEP = 2e-4

@@ -39,6 +39,7 @@ class Spec:
         self.__dict__.update(family=family, options=FrozenDict(options))
 
     def fit(self, u: Data) -> CopulaFit:
+        """The family's `fit`, with these options."""
         return self.family.fit(u, **self.options)
 
     def __repr__(self) -> str:

@@ -12,13 +12,12 @@ from fastcop._core.errors import as_count, check_size, quietly
 from fastcop._core.labels import Names
 from fastcop._core.parallel import Pool
 from fastcop._core.results import show_table
-from fastcop._core.table import read_table
 from fastcop._core.types import Data, Floats, Missing
 from fastcop.copulas._families import Independence
 from fastcop.copulas._fit import CopulaFit
 from fastcop.copulas._folded import conditional_cdf, unfolded
 from fastcop.copulas._race import Race, Winner
-from fastcop.copulas._sample import EDGE, Sample, check_unit
+from fastcop.copulas._sample import EDGE, Sample, read_points
 from fastcop.copulas._vine import Vine
 from fastcop.copulas._vine_plan import choose_tree, read_structure, strengths_of, strong_path
 from fastcop.copulas._vine_structure import (
@@ -115,7 +114,6 @@ def fit_vine(
     race, sample = Race.of(families, criterion), _read_ragged(u, missing)
     dim, names = sample.dim, sample.names or tuple(range(sample.dim))
     trees = dim - 1 if truncation is None else min(as_count("truncation", truncation, 1), dim - 1)
-    as_count("The number of columns of u", dim, 2, 2000)
     edges = trees * (2 * dim - 1 - trees) // 2
     as_count("The number of edges", edges, 1, _MOST_EDGES, ": pass a truncation")
     check_size("A tree's inputs", 4 * sample.u.size)
@@ -128,10 +126,7 @@ def _read_ragged(u: Data, missing: Missing) -> Sample:
     if isinstance(u, Sample):
         u.refuse_weights("A vine")
         return u
-    table = read_table(u, "u")
-    if table.width < 2:
-        raise ValueError("u needs a column for each variable, and at least two.")
-    check_unit(table)
+    table = read_points(u)
     table.count_missing(missing)
     values = table.values[np.count_nonzero(table.values == table.values, axis=1) > 1]
     if (counts := np.count_nonzero(values == values, axis=0)).min() < _LEAST_ROWS:
@@ -172,7 +167,7 @@ class _Grower:
             for link, winner in zip(links, winners, strict=True)
             if winner.problem
         ]
-        return VineFit.of(
+        return VineFit._of(
             Vine._make(links, [winner.copula for winner in winners], sample.dim),
             sample,
             method="stepwise likelihood",

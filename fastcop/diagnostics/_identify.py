@@ -79,12 +79,13 @@ class Identification:
         return _ADVICE[self.verdict][1]
 
     def summary(self) -> Summary:
+        """The verdict, its evidence and the advice, as text."""
         meaning = {
             "elliptical": "An elliptical law is not rejected.",
             "skew-elliptical": "Not elliptical: a margin is skewed. Try a skew-elliptical law.",
             "other": "Not elliptical: the margins may be symmetric, but the dependence is not.",
         }[self.verdict]
-        rows = [[k, f"{t.statistic:.4g}", f"{t.pvalue:.3f}"] for k, t in self.tests.items()]
+        rows = [[k, f"{t.statistic:z.4f}", f"{t.pvalue:.3f}"] for k, t in self.tests.items()]
         rows.append(["AIC", f"{self.aic_gap:.1f}", ""])
         rows = [[*row, "rejects" * (row[0] in self.rejected)] for row in rows]
         what = "days of GJR residuals" if self.filtered else "rows"

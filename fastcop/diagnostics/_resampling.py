@@ -13,9 +13,10 @@ from fastcop._core.errors import as_count
 from fastcop._core.parallel import Pool, chunks
 from fastcop._core.random import Streams
 from fastcop._core.results import HypothesisTest
-from fastcop._core.table import Table, read_table
+from fastcop._core.table import Table
 from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop.copulas._ranks import Ranks, distinct_ranks, lowest_ranks, ranked_points
+from fastcop.copulas._sample import read_variables
 
 LEAST_ROWS = 10
 Resampled = Callable[[int, np.random.Generator], Floats]  # that many values of a statistic
@@ -61,9 +62,7 @@ class Ranked:
 
 def read_complete(u: Data, what: str, missing: Missing) -> tuple[Floats, Table]:
     """The complete rows, with a row for each variable."""
-    table = read_table(u, what)
-    if table.width < 2:
-        raise ValueError(f"{what} needs a column for each variable, and at least two.")
+    table = read_variables(u, what)
     series = table.by_column()
     if table.count_missing(missing):
         series = series.compress(~np.isnan(series).any(axis=0), axis=1)

@@ -46,6 +46,7 @@ class Distribution:
         matrix = read_table(1.0 if scatter is None else scatter, "scatter")
         sizes = [np.size(x) if not hasattr(x, "keys") else len(x) for x in (location, alpha)]
         dim = max(*sizes, 1) if scatter is None else matrix.width
+        check_size("The scatter", dim * dim)
         names = matrix.labels.names
         vectors = []
         for what, given in (("location", location), ("alpha", 0.0 if alpha is None else alpha)):
@@ -68,6 +69,7 @@ class Distribution:
 
     @property
     def dim(self) -> int:
+        """The number of variables."""
         return len(self.location)
 
     def logpdf(self, x: Data) -> Data:
@@ -86,6 +88,7 @@ class Distribution:
         return table.labels.series(values, "logpdf", copy=False)
 
     def pdf(self, x: Data) -> Data:
+        """The density at each row of `x`."""
         return np.exp(self.logpdf(x))
 
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
@@ -138,6 +141,7 @@ class Elliptical(Distribution):
 
     @property
     def family(self) -> str:
+        """Its name."""
         return self._choice.family
 
     @staticmethod
@@ -163,6 +167,7 @@ class SkewNormal(Distribution):
 
     @property
     def mean(self) -> Floats:
+        """Of each variable."""
         return _skewed_mean(self, np.inf)
 
     @staticmethod

@@ -1,11 +1,12 @@
 """Walking forward: fit on a formation window, and trade the days after it."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from fastcop._core.errors import as_count, warn_unconverged
-from fastcop._core.history import Clock, time_order
+from fastcop._core.history import Clock, refuse_filled_weekends, time_order
 from fastcop._core.labels import Names
 from fastcop._core.parallel import Pool
 from fastcop._core.random import Streams
@@ -91,6 +92,8 @@ def backtest(
     if trading >= len(table):
         raise ValueError(f"trading is {trading:,}, but prices has only {len(table):,} rows.")
     table.count_missing(missing, early_end=True)
+    changes = replace(table, what="The change in prices", values=np.diff(table.values, axis=0))
+    refuse_filled_weekends(changes)
     series = table.by_column()
     starts = range(0, len(table) - formation - 1, trading)
     clocks = [

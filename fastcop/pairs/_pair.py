@@ -30,7 +30,7 @@ class Margin(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, filters: Filters | None) -> "Margin":
-        law = ParetoTails.of(values, _TAIL)
+        law = ParetoTails._of(values, _TAIL)
         law = replace(law, lower=_unbounded(law.lower), upper=_unbounded(law.upper))
         return cls(law, values.copy(), filters)
 

@@ -14,7 +14,7 @@ from fastcop._core.labels import Labels
 from fastcop._core.random import Streams
 from fastcop._core.results import Summary, show_number, show_table
 from fastcop._core.types import Data, Floats
-from fastcop._stats.covariance import long_run, usual_lags
+from fastcop._stats.covariance import long_run, newey_west_lags
 from fastcop.pairs._book import Book, Terms, Window
 from fastcop.pairs._rules import EVENTS, Decision, Rule
 from fastcop.pairs._scan import Scan
@@ -75,6 +75,7 @@ class PairsBacktest:
 
     @property
     def rule(self) -> Rule:
+        """The rule that was traded."""
         return self._terms.rule
 
     @property
@@ -89,6 +90,7 @@ class PairsBacktest:
 
     @property
     def gross_returns(self) -> Data:
+        """Before costs."""
         return self._labels.series(self._gross, "gross_returns")
 
     @property
@@ -123,7 +125,7 @@ class PairsBacktest:
             return math.nan
         z, n = (self._net - self._net.mean()) / deviation, len(self)
         effects = math.sqrt(self._terms.periods) * z - self.sharpe * (z * z - 1) / 2
-        return math.sqrt(long_run(effects[None], min(usual_lags(n), n - 1)).item()) / n
+        return math.sqrt(long_run(effects[None], newey_west_lags(n)).item()) / n
 
     @property
     def drawdown(self) -> Data:
@@ -133,6 +135,7 @@ class PairsBacktest:
 
     @property
     def max_drawdown(self) -> float:
+        """The largest `drawdown`."""
         return float(self.drawdown.max())
 
     @property
@@ -164,6 +167,7 @@ class PairsBacktest:
         return replace(self, _terms=Terms.of(**terms))
 
     def summary(self) -> Summary:
+        """The set-up, the returns and the null benchmark, as text."""
         terms, null, trades = self._terms, self.null, self.trades
         first, last = show_date(self._when(0)), show_date(self._when(len(self) - 1))
         span = "" if self.dates is None else f", {first} to {last}"

@@ -52,6 +52,7 @@ class CAPMFit(Fit):
 
     @property
     def names(self) -> Names:
+        """The assets'."""
         return self._table.names
 
     @property
@@ -126,7 +127,7 @@ class CAPMFit(Fit):
         elif scheme == "regressor":
             by_basis = regressor_step(design, Coding(0), column, size)
         model = _PerturbedPeriods(scheme, joint, by_y, by_basis)
-        return LocalInfluence.of(model, self._used, self._table.labels)
+        return LocalInfluence._of(model, self._used, self._table.labels)
 
     @property
     def _coef(self) -> Floats:

@@ -76,7 +76,7 @@ def copula(
         _check(sample, len(white))
         start, standard = Index.of(white, sample.y, index), replace(sample, shift=0.0, unit=1.0)
         fits = [
-            CopulaRegressionFit.of(
+            CopulaRegressionFit._from_estimate(
                 standard, Estimate.of(start, law, candidate), index, errors, streams
             )
             for law in _laws(sample.y, names)

@@ -12,9 +12,10 @@ from fastcop._core.errors import as_share, check_choice, warn_unconverged
 from fastcop._core.labels import Labels
 from fastcop._core.random import Streams
 from fastcop._core.results import FrozenDict, Ranking
+from fastcop._core.table import to_all_rows
 from fastcop._core.types import Data, Floats
 from fastcop._stats.covariance import jacobian
-from fastcop._stats.influence import Perturbed, spread
+from fastcop._stats.influence import Perturbed
 from fastcop.copulas import Copula
 from fastcop.regression._conditional import Conditional
 from fastcop.regression._fit import Errors, RegressionFit
@@ -52,7 +53,7 @@ class CopulaRegressionFit(RegressionFit):
     _streams: Streams | None
 
     @classmethod
-    def of(
+    def _from_estimate(
         cls, sample: Sample, estimate: Estimate, index: str, errors: Errors, streams: Streams | None
     ) -> "CopulaRegressionFit":
         """`sample` has a shift of 0 and a unit of 1, which are the index's."""
@@ -190,7 +191,7 @@ class CopulaRegressionFit(RegressionFit):
 
     def _index_at(self, X: Data) -> tuple[Floats, Labels]:
         if X is None:
-            return spread(self._z, self._sample.used), self._sample.labels
+            return to_all_rows(self._z, self._sample.used), self._sample.labels
         points, labels = self._locate(X)
         return self._line(points), labels
 

@@ -11,8 +11,8 @@ from fastcop._core.errors import as_count, as_share, check_choice, warn_unconver
 from fastcop._core.labels import Labels, Names
 from fastcop._core.parallel import Pool, chunks
 from fastcop._core.results import Summary, show_table
+from fastcop._core.table import to_all_rows
 from fastcop._core.types import Data, Floats, Missing
-from fastcop._stats.influence import spread
 from fastcop._stats.pareto_tails import ParetoTails
 from fastcop.copulas import Copula, Spec, Vine
 from fastcop.copulas._folded import conditional_cdf, conditional_quantile, unfolded
@@ -64,6 +64,7 @@ class DVineFit:
 
     @property
     def converged(self) -> bool:
+        """Whether every edge's fit did."""
         return self.problem is None
 
     def predict(self, X: Data = None, target: Literal["mean", "median"] | float = "median") -> Data:
@@ -114,7 +115,7 @@ class DVineFit:
             [self._invert(u[:, p.start : p.stop], levels) @ weights for p in parts]
         )
         if X is None:
-            found = np.apply_along_axis(spread, 0, found, self._sample.used)
+            found = np.apply_along_axis(to_all_rows, 0, found, self._sample.used)
         return found, labels
 
     def _invert(self, u: Floats, levels: Floats) -> Floats:
@@ -191,7 +192,7 @@ def dvine(
         problem,
         columns,
         values[:, columns],
-        ParetoTails.of(sample.y, _TAIL),
+        ParetoTails._of(sample.y, _TAIL),
         sample,
     )
 

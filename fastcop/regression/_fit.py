@@ -12,7 +12,7 @@ from fastcop._core import special
 from fastcop._core.errors import as_count, as_share, check_choice, warn_unconverged
 from fastcop._core.labels import Labels
 from fastcop._core.results import Fit, Fits, FrozenDict, Summary, show_number, show_table
-from fastcop._core.table import read_values
+from fastcop._core.table import read_values, to_all_rows
 from fastcop._core.types import Data, Floats, Seed
 from fastcop._stats import covariance
 from fastcop._stats.influence import (
@@ -21,7 +21,6 @@ from fastcop._stats.influence import (
     Perturbed,
     Scheme,
     refuse_unconverged,
-    spread,
 )
 from fastcop.regression._sample import Sample
 
@@ -45,7 +44,7 @@ class Errors(NamedTuple):
 
     def long_run(self, scores: Floats) -> Floats:
         n = scores.shape[-1]
-        lags = covariance.usual_lags(n) if self.lags is None else self.lags
+        lags = covariance.newey_west_lags(n) if self.lags is None else self.lags
         if self.cov_type != "hac":
             return covariance.long_run(scores)
         return covariance.long_run(scores, as_count("lags", lags, 0, n - 1, f" for {n:,} rows"))
@@ -103,6 +102,7 @@ class RegressionFit(Fit):
 
     @property
     def coef_names(self) -> tuple[str, ...]:
+        """Those of `coef`."""
         return self._sample.design.names
 
     @property
@@ -195,7 +195,7 @@ class RegressionFit(Fit):
             below, above = np.hypot(middle - low, margin), np.hypot(high - middle, margin)
         ends = [self._bound(end) for end in (centre - below, centre + above)]
         if X is None:
-            ends = [spread(end, self._sample.used) for end in ends]
+            ends = [to_all_rows(end, self._sample.used) for end in ends]
         return labels.frame(dict(zip(("lower", "upper"), ends, strict=True)))
 
     def local_influence(
@@ -219,7 +219,7 @@ class RegressionFit(Fit):
         check_choice("scheme", scheme, SCHEMES)
         refuse_unconverged(self)
         model = self._perturbed(scheme, column, size)
-        return LocalInfluence.of(model, self._sample.used, self._sample.labels)
+        return LocalInfluence._of(model, self._sample.used, self._sample.labels)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The standardised residuals against the fitted values."""
@@ -349,7 +349,7 @@ class RegressionFit(Fit):
         return np.asarray(self._sample.shift + self._sample.unit * (self._gamma @ points))
 
     def _by_row(self, values: Floats, name: str) -> Data:
-        return self._sample.labels.series(spread(values, self._sample.used), name, copy=False)
+        return self._sample.labels.series(to_all_rows(values, self._sample.used), name, copy=False)
 
     def _critical(self, level: float) -> float:
         return float(special.quantile(np.array((1 + as_share("level", level)) / 2), self._freedom))

@@ -9,8 +9,9 @@ import numpy as np
 
 from fastcop._core import special
 from fastcop._core.errors import check_choice
+from fastcop._core.table import to_all_rows
 from fastcop._core.types import Data, Floats, Missing
-from fastcop._stats.influence import Perturbed, spread
+from fastcop._stats.influence import Perturbed
 from fastcop.distributions._generators import Choice
 from fastcop.regression._fit import Errors, RegressionFit
 from fastcop.regression._likelihood import ErrorModel, Likelihood
@@ -38,6 +39,7 @@ class LeastSquaresFit(RegressionFit):
 
     @property
     def weights(self) -> Data:
+        """Each row's, whether given or estimated."""
         root = self._sample.design.root_weights
         return self._by_row(np.ones(self.nobs) if root is None else root**2, "weights")
 
@@ -158,7 +160,7 @@ def wls(
 
     def feasible(sample: Sample) -> LeastSquaresFit:
         def on_these_rows(values: Floats, given: Floats | None) -> Sample:
-            table = replace(inputs.y, values=spread(values, sample.used)[:, None])
+            table = replace(inputs.y, values=to_all_rows(values, sample.used)[:, None])
             made = replace(inputs, y=table, weights=given).sample(
                 0, sample if given is None else None
             )
@@ -171,7 +173,7 @@ def wls(
         alone = sample.design.alone
         logs[alone] = logs[~alone].mean()  # their residuals are 0 whatever their variance
         model = least_squares(on_these_rows(logs, None), errors)
-        given = spread(np.exp(-model._line(model._points)), sample.used)
+        given = to_all_rows(np.exp(-model._line(model._points)), sample.used)
         weighted = on_these_rows(sample.y, given)
         return least_squares(weighted, errors, _name="Feasible WLS", _variance_model=model)
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from fastcop._core.plotting import axes_or_new, grid_or_new, label_axes
 from fastcop._core.random import as_generator
+from fastcop._core.table import to_all_rows
 from fastcop._core.types import Floats, Seed
 from fastcop._stats.envelope import qq_points
-from fastcop._stats.influence import spread
 from fastcop._stats.plots import draw_index, draw_qq, row_positions
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def plot_residuals(fit: "RegressionFit", axes: Any, rng: Seed) -> Any:
     by_fit, by_row, quantiles, by_leverage = axes.flat
     plot_against_fitted(fit, by_fit)
     limit = float(np.abs(fit._law_quantiles(np.array([0.005, 0.995]))).max())
-    draw_index(by_row, spread(z, sample.used), limit, sample.labels, "By row", "")
+    draw_index(by_row, to_all_rows(z, sample.used), limit, sample.labels, "By row", "")
     draw_qq(
         quantiles,
         qq,

@@ -11,9 +11,9 @@ import numpy as np
 from fastcop._core import kernels
 from fastcop._core.errors import as_count, as_number
 from fastcop._core.random import Streams
+from fastcop._core.table import to_all_rows
 from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop._stats.covariance import invert
-from fastcop._stats.influence import spread
 from fastcop.regression._fit import Errors, RegressionFit
 from fastcop.regression._norms import BISQUARE, Norm, Weight
 from fastcop.regression._sample import Inputs, Sample
@@ -53,14 +53,14 @@ class RobustFit(RegressionFit):
     @property
     def outliers(self) -> Data:
         """The rows that lie over 2.5 scales from the fit, and so have the least weight."""
-        sizes = spread(np.abs(self._standardised), self._sample.used)
+        sizes = to_all_rows(np.abs(self._standardised), self._sample.used)
         return self._sample.labels.series(sizes > _OUTLYING, "outliers")
 
     @property
     def bad_leverage(self) -> Data:
         """The rows that are outlying in X and, by an MM-estimate, in y too."""
         return self._sample.labels.series(
-            spread(self._levers, self._sample.used) > 0, "bad_leverage"
+            to_all_rows(self._levers, self._sample.used) > 0, "bad_leverage"
         )
 
     @cached_property

@@ -42,18 +42,22 @@ class RollingRegression:
 
     @property
     def params(self) -> FrozenDict[str, Data]:
+        """By name, a series of estimates."""
         return self._by_name(self._coef)
 
     @property
     def std_errors(self) -> FrozenDict[str, Data]:
+        """By name, a series of their errors."""
         return self._by_name(self._errors)
 
     @property
     def converged(self) -> Data:
+        """Whether each window's fit did."""
         return self._labels.series(self._converged, "converged")
 
     @property
     def dates(self) -> Data:
+        """Each window's last date, or None without dates."""
         return self._labels.dates
 
     def plot(self, ax: "Axes | None" = None, *, name: str | None = None) -> "Axes":

@@ -139,7 +139,7 @@ class Estimate(Perturbed):
             _climb(likelihood, np.concatenate([first[0], start, angles]), lower, upper)
             for start in starts
         ]
-        x, value, converged = max(peaks, key=lambda peak: peak.value + 1e-4 * peak.converged)
+        x, value, converged = newton.highest(peaks)
         part = slice(first.shape[1], first.shape[1] + len(least))
         if x[part.start] < 0 and index.link.kind == NORMAL:  # turn the index, so y rises with it
             x[part.start], index = -x[part.start], index._replace(x=-index.x, turn=-index.turn)
@@ -243,11 +243,11 @@ def _likelihood(index: Index, response: Response, candidate: Candidate) -> Any:
     )
 
 
-def _climb(likelihood: Any, x: Floats, lower: Floats, upper: Floats) -> newton.Summit:
+def _climb(likelihood: Any, x: Floats, lower: Floats, upper: Floats) -> newton.Peak:
     def objective(at: Floats) -> tuple[float, Floats, Floats]:
         value, gradient, hessian = likelihood.terms(at)
         return value, gradient[:-2], hessian[:-2, :-2]
 
     if len(x) > kernels.single_index.MOST_CLIMBED:
         return newton.maximize(objective, x, lower, upper)
-    return newton.Summit(x, *likelihood.climb(x, lower, upper))
+    return newton.Peak(x, *likelihood.climb(x, lower, upper))

@@ -11,6 +11,7 @@ from fastcop._core.errors import check_choice
 from fastcop._core.results import FrozenDict, HypothesisTest, chi_squared_test
 from fastcop._core.types import Data, Floats, Missing
 from fastcop._stats.covariance import jacobian
+from fastcop._stats.newton import highest
 from fastcop.distributions import _skewing
 from fastcop.distributions._generators import Choice
 from fastcop.regression._elliptical import (
@@ -47,6 +48,7 @@ class SkewFit(EllipticalFit):
 
     @cached_property
     def centred_std_errors(self) -> FrozenDict[str, float]:
+        """The standard errors of `centred`."""
         at, size = np.concatenate([[0], self._shapes]), len(self._gamma)
         effect = jacobian(self._moments, at)
         variances = ((effect @ self._theta_covariance()[size:, size:]) * effect).sum(axis=1)
@@ -149,4 +151,4 @@ def _best_peak(sample: Sample, model: ErrorModel, symmetric: Peak) -> Peak:
         moved = gamma - spread * mean / deviation * sample.basis.mean(axis=1)
         start = Peak(moved, spread / deviation, np.concatenate([[math.asinh(alpha)], shapes]))
         peaks.append(climb(sample, model, start))
-    return max(peaks, key=lambda peak: peak.value + 1e-4 * peak.converged)
+    return highest(peaks)

@@ -94,6 +94,7 @@ class Backtest:
 
     @property
     def levels(self) -> tuple[float, ...]:
+        """The confidence levels forecast."""
         return tuple(self._tails)
 
     @property
@@ -108,18 +109,22 @@ class Backtest:
 
     @property
     def var(self) -> FrozenDict[float, Data]:
+        """By level, each day's VaR, as a positive loss."""
         return self._by_level("var")
 
     @property
     def es(self) -> FrozenDict[float, Data]:
+        """By level, each day's ES."""
         return self._by_level("es")
 
     @property
     def std_error(self) -> FrozenDict[float, Data]:
+        """The Monte Carlo errors of `var`."""
         return self._by_level("var_error")
 
     @property
     def es_std_error(self) -> FrozenDict[float, Data]:
+        """The Monte Carlo errors of `es`."""
         return self._by_level("es_error")
 
     @property

@@ -10,7 +10,7 @@ from fastcop._core import special
 from fastcop._core.errors import as_count
 from fastcop._core.results import HypothesisTest, Summary, show_number, show_table
 from fastcop._core.types import Floats
-from fastcop._stats.covariance import long_run, usual_lags
+from fastcop._stats.covariance import long_run, newey_west_lags
 from fastcop.risk._backtest_result import Backtest
 
 
@@ -39,7 +39,7 @@ def diebold_mariano(
     gaps = ours - theirs
     if (n := len(gaps)) < 2:
         raise ValueError("The backtests share under two days on which that loss is defined.")
-    lags = min(usual_lags(n), n - 1) if lags is None else as_count("lags", lags, 0, n - 1)
+    lags = newey_west_lags(n) if lags is None else as_count("lags", lags, 0, n - 1)
     error = math.sqrt(long_run((gaps - gaps.mean())[None], lags).item()) / n
     statistic = float(gaps.mean()) / error if gaps.any() else 0.0
     return HypothesisTest(statistic, 2 * float(special.cdf(np.array(-abs(statistic)), n - 1)))

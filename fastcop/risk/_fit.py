@@ -50,6 +50,7 @@ class CopulaGARCHFit(Fit):
 
     @property
     def copula(self) -> Copula:
+        """Of the next day."""
         return self._market.copula
 
     @property

@@ -96,6 +96,7 @@ class RiskForecast:
         return 0 - means * self._weights
 
     def summary(self) -> Summary:
+        """Each level's VaR and ES, with their Monte Carlo errors, as text."""
         origin = "" if self.as_of is None else f" after {show_date(self.as_of)}"
         rows = [
             [

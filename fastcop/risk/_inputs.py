@@ -3,10 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcop._core.history import in_time_order, refuse_prices, time_order
+from fastcop._core.errors import as_count
+from fastcop._core.history import in_time_order, refuse_filled_weekends, refuse_prices, time_order
 from fastcop._core.labels import Names
 from fastcop._core.table import Table, read_rows
 from fastcop._core.types import Data, Floats
+from fastcop.copulas._sample import MOST_VARIABLES
 
 LEAST_DAYS = 100
 _LARGEST_TYPICAL_MOVE = 0.15
@@ -16,8 +18,10 @@ def check_returns(table: Table, logarithmic: bool) -> Table:
     """The table in time order, known to hold returns as decimals."""
     if table.width == 0:
         raise ValueError(f"{table.what} has no columns.")
+    as_count(f"The number of columns of {table.what}", table.width, 1, MOST_VARIABLES)
     table = in_time_order(table)
     refuse_prices(table, least=0.002)  # below that, a drifting column is the return on cash
+    refuse_filled_weekends(table)
     if not logarithmic:
         table.refuse(
             table.values < -1,

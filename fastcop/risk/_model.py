@@ -12,7 +12,7 @@ from fastcop._core.labels import Labels, Names
 from fastcop._core.table import Table, read_table
 from fastcop._core.types import Data, Floats, Missing
 from fastcop._stats.pareto_tails import ParetoTails
-from fastcop.copulas import Copula, CopulaFit, Independence, Spec, StudentT
+from fastcop.copulas import DCC, Copula, CopulaFit, Independence, Spec, StudentT
 from fastcop.copulas._dynamic import Dynamic
 from fastcop.copulas._elliptical import Elliptical
 from fastcop.copulas._ranks import scaled_ranks, tau_matrix
@@ -32,6 +32,7 @@ from fastcop.volatility import GJR, ShockLaw, VolatilityFits
 from fastcop.volatility._batch import Outcome
 
 _FEW = 0.1  # of the days: if more are incomplete, each pair's correlation uses its own
+_USUAL_MARGIN = GJR(dist="t")
 _STAND_IN = "An EWMA stands in for its margin."
 
 
@@ -46,7 +47,7 @@ class CopulaGARCH:
     margins : VolatilityModel, or one for each asset
         A dict is matched to the assets by name, and a list by position.
     copula : a copula family, or a Spec
-        Unless a Spec gives the rotation, it is chosen by likelihood.
+        Unless a Spec says otherwise, the rotation is chosen by likelihood, and DCC is a t copula.
     returns : {"simple", "log"}
         What the data hold, as decimals. VaR and ES are always of simple returns.
     shocks : {"parametric", "empirical"}
@@ -66,7 +67,7 @@ class CopulaGARCH:
     0.033
     """
 
-    margins: Given = field(default_factory=lambda: GJR(dist="t"))
+    margins: Given = _USUAL_MARGIN
     copula: type[Copula] | Spec = StudentT
     returns: Literal["simple", "log"] = field(default="simple", kw_only=True)
     shocks: Literal["parametric", "empirical"] = field(default="parametric", kw_only=True)
@@ -84,6 +85,8 @@ class CopulaGARCH:
         spec = self.copula if isinstance(self.copula, Spec) else Spec(self.copula)
         if spec.family._rotations[1:]:  # losses cluster in the lower tail, wherever the family's is
             spec = Spec(spec.family, **{"rotation": "auto"} | spec.options)
+        if spec.family is DCC:  # its own default, the Gaussian, has no tail dependence
+            spec = Spec(DCC, **{"family": StudentT} | spec.options)
         self.__dict__["_spec"] = spec
 
     def fit(self, returns: Data, *, missing: Missing = "raise") -> CopulaGARCHFit:
@@ -155,7 +158,7 @@ class CopulaGARCH:
         for j, row in zip(joined, shocks, strict=True):
             # A stand-in's residuals are as degenerate as the returns that called for it.
             if self.shocks == "empirical" and not margins.stand_ins[j]:
-                laws[j] = ParetoTails.of(row, self.tail)
+                laws[j] = ParetoTails._of(row, self.tail)
         seen = None
         if isinstance(copula, Dynamic):
             seen = np.sort(shocks[:, ~np.isnan(shocks).any(axis=0)])

@@ -146,7 +146,7 @@ class VolatilityFit(Fit):
         """
         if lags is None:
             lags = max(10, 2 * (self._layout.ar + self._layout.ma))
-        return ResidualTests.of(self._layout, self._observed_shocks(), lags)
+        return ResidualTests._of(self._layout, self._observed_shocks(), lags)
 
     def local_influence(
         self, scheme: Scheme = "case_weight", *, size: float | None = None
@@ -171,7 +171,7 @@ class VolatilityFit(Fit):
         labels, rows = self._sample_rows
         used = ~np.isnan(self._sample)
         used[np.flatnonzero(used)[: self._layout.ar]] = False
-        return LocalInfluence.of(model, used[len(used) - rows :], labels)
+        return LocalInfluence._of(model, used[len(used) - rows :], labels)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The residuals, between their fitted 1% and 99% quantiles and with the volatility."""

@@ -39,6 +39,7 @@ class VarianceForecast:
 
     @property
     def volatility(self) -> Floats:
+        """The square root of `variance`."""
         return np.sqrt(self.variance)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

@@ -24,6 +24,7 @@ class ShockLaw(ABC):
     _typical: ClassVar[tuple[float, ...]] = ()  # of daily returns
 
     def cdf(self, z: Data) -> Floats:
+        """The chance of a shock of at most z."""
         return self._cdf(read_values(z, "z"))
 
     def quantile(self, u: Data) -> Floats:

@@ -29,7 +29,7 @@ class ResidualTests:
     lags: int
 
     @classmethod
-    def of(cls, layout: Layout, shocks: Floats, lags: int) -> "ResidualTests":
+    def _of(cls, layout: Layout, shocks: Floats, lags: int) -> "ResidualTests":
         return cls(
             serial.ljung_box(shocks, lags, layout.ar + layout.ma),
             serial.ljung_box(shocks**2, lags, 0),

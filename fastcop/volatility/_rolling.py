@@ -37,15 +37,18 @@ class RollingFit:
 
     @property
     def params(self) -> FrozenDict[str, Data]:
+        """By name, a series of estimates."""
         columns = zip(self._layout.names, self._layout.to_params(self._theta).T, strict=True)
         return FrozenDict({name: self._labels.series(values, name) for name, values in columns})
 
     @property
     def loglik(self) -> Data:
+        """Of each window."""
         return self._labels.series(self._loglik, "loglik")
 
     @property
     def converged(self) -> Data:
+        """Whether each window's fit did."""
         return self._labels.series(self._outcome == Outcome.CONVERGED, "converged")
 
     @property

@@ -41,7 +41,7 @@ def test_dcc_filters_as_a_plain_loop_does(nu, days):
     assert_allclose(result.forecast(2000)[[0, -1]], [result.copula.current.rho, TARGET], atol=1e-12)
 
 
-@pytest.mark.parametrize(("model", "link"), DRIVEN, ids=str)
+@pytest.mark.parametrize(("model", "link"), DRIVEN, ids=lambda x: getattr(x, "__name__", str(x)))
 def test_gas_filters_as_a_plain_loop_does(model, link):
     rotation = {"rotation": model.rotation} if model.rotation else {}
     u, f, loglik, path = model.simulate(70, rng=0), model.state, 0, []
@@ -64,6 +64,7 @@ def test_gas_filters_as_a_plain_loop_does(model, link):
     [DCC(TARGET, 0.04, 0.93), DCC(TARGET, 0.04, 0.93, 6.0), *(m for m, _ in DRIVEN)],
     ids=str,
 )
+@pytest.mark.simulation
 def test_simulated_parameters_are_recovered_within_their_errors(truth):
     u = truth.simulate(20_000, rng=1)
     if isinstance(truth, DCC):
@@ -84,6 +85,7 @@ def test_dccs_errors_match_the_spread_of_its_estimates():
 
 
 @pytest.mark.parametrize(("name", "family"), [("normal", Gaussian), ("t", StudentT)])
+@pytest.mark.simulation
 def test_dcc_agrees_with_multiarch(stocks, name, family):
     model = multiarch.DCC(
         stocks[["JPM", "BAC", "XOM", "KO"]].iloc[4000:5500], dist="t", copula=name

@@ -97,6 +97,7 @@ def test_parameters_are_recovered(copula, rotation):
     ],
     ids=repr,
 )
+@pytest.mark.simulation
 def test_95_percent_intervals_cover(truth, method, weighted):
     rng, covered = np.random.default_rng(0), []
     for _ in range(1000):
@@ -247,6 +248,7 @@ def test_mixtures_are_recovered(truth):
     assert_allclose(fit.aic, 2 * (len(true_values) - 1) - 2 * fit.loglik)
 
 
+@pytest.mark.simulation
 def test_a_mixtures_errors_match_the_spread_of_its_estimates():
     truth, rng = (
         c.Mixture([c.Clayton(4), c.Gumbel(2, rotation=90)], [0.6, 0.4]),

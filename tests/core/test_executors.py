@@ -51,6 +51,7 @@ def processes():
 
 
 @pytest.mark.parametrize("job", JOBS)
+@pytest.mark.process
 def test_where_the_work_runs_changes_no_bit(data, cluster, processes, job):
     alone = JOBS[job](*data)
     for how in ({"workers": 2}, {"executor": processes}, {"executor": cluster.get_executor()}):
@@ -76,6 +77,7 @@ class Saboteur(Executor):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+@pytest.mark.process
 def test_a_worker_that_dies_midway_changes_no_bit(stock_prices, cluster):
     saboteur = Saboteur(cluster)
     result = pairs.backtest(stock_prices, top=20, executor=saboteur)

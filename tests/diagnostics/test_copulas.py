@@ -86,6 +86,7 @@ def test_the_statistics_are_plain_counts_with_any_ties(x):
     ],
     ids=["radial", "exchange", "independence", "fit"],
 )
+@pytest.mark.simulation
 def test_a_true_hypothesis_is_rejected_one_time_in_twenty(test, truth, tied):
     samples = truth.sample(800 * 150, rng=0).reshape(800, 150, 2)
     pvalues = [
@@ -94,6 +95,7 @@ def test_a_true_hypothesis_is_rejected_one_time_in_twenty(test, truth, tied):
     assert 0.03 <= np.mean(np.array(pvalues) <= 0.05) <= 0.07
 
 
+@pytest.mark.simulation
 def test_ties_that_hide_the_dependent_tail_do_not_make_a_true_family_look_false():
     samples = Clayton(2.0).sample(200 * 150, rng=0).reshape(200, 150, 2)
     pvalues = [fit_test(Clayton)(coarse(u), replicates=19).pvalue for u in samples]
@@ -148,6 +150,7 @@ def skewed(seed, nu):
     ],
     ids=["normal", "t", "skew-normal", "skew-t", "Clayton"],
 )
+@pytest.mark.simulation
 def test_identify_reaches_the_true_verdict(draw, verdict, least):
     assert np.mean([identify(draw(k), rng=k).verdict == verdict for k in range(40)]) >= least
 

@@ -126,6 +126,7 @@ def test_the_trade_log_is_the_prices_own_story(prices):
     assert result.max_drawdown == pytest.approx((1 - wealth / wealth.cummax().clip(lower=1)).max())
 
 
+@pytest.mark.simulation
 def test_random_walks_earn_nothing_and_look_like_the_null():
     results = [
         pairs.backtest(random_walks(1500, 6, k), cost_bps=0, families=QUICK) for k in range(60)

@@ -31,6 +31,7 @@ def test_one_asset_under_the_t_is_t_regression():
     )
 
 
+@pytest.mark.simulation
 def test_the_t_models_errors_and_test_are_right():
     law, pvalues, z = stats.multivariate_t(shape=np.eye(4) + 1, df=5, seed=0), [], []
     factors = np.random.default_rng(0).normal(0.3, 1, (300, 2))

@@ -175,6 +175,7 @@ def test_a_diverging_slant_is_flagged_and_the_penalty_holds_it():
 
 
 @pytest.mark.parametrize("name", ["ols", "wls", "huber", "mm", "t", "skew-t"])
+@pytest.mark.simulation
 def test_intervals_cover(name):
     inside, covered = [], []
     for seed in range(150):

@@ -38,6 +38,7 @@ def result(returns):
     return run(returns)
 
 
+@pytest.mark.simulation
 def test_forecasts_track_a_simulated_markets_true_risk_on_the_right_day():
     market = StudentMarket(14_000, seed=2)
     result = run(market.returns, window=12_000, refit_every=500, draws=16_384)
@@ -98,6 +99,7 @@ def test_workers_change_no_bit(result, returns, workers):
     assert threaded.summary() == result.summary()
 
 
+@pytest.mark.process
 def test_a_process_pool_changes_no_bit(result, returns):
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         assert_array_equal(numbers(run(returns, executor=pool)), numbers(result))

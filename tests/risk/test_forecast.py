@@ -73,6 +73,7 @@ def test_one_asset_gives_its_margins_own_risk(returns):
     ids=["arch", "scivol"],
 )
 @pytest.mark.parametrize("start", [2000, 5000])
+@pytest.mark.simulation
 def test_real_data_agree_with_the_peer_pipeline(stocks, margins, peer_margin, start):
     """Within 2.5%, the Monte Carlo error of the peer's 99% figures at its usual 16,384 draws."""
     stocks = stocks.drop(columns="AMD")  # where scivol stops 4.9 below the best likelihood

@@ -46,6 +46,7 @@ def brute_force(fit, days, paths):
 
 
 @pytest.mark.parametrize("copula", [copulas.StudentT, Spec(DCC, family=copulas.StudentT)], ids=str)
+@pytest.mark.simulation
 def test_ten_day_risk_matches_brute_force(returns, copula):
     fit = CopulaGARCH(copula=copula).fit(returns.iloc[:750])
     losses, forecast = brute_force(fit, 10, 100_000), fit.forecast(WEIGHTS, horizon=10, draws=2**18)
@@ -142,6 +143,7 @@ def test_a_joint_crash_raises_a_moving_correlation(returns):
     assert apart < fit.copula.current.rho[0, 1] < together
     halted = fit.update([np.nan, np.nan, np.nan, 0.01], missing="drop")
     assert_array_equal(halted.copula.state, fit.copula.state)
+    assert fit.copula.tail_dependence[0][0, 1] > 0
 
 
 @pytest.mark.parametrize("copula", [copulas.StudentT, Vine])

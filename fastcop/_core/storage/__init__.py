@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-import fastcop
 from fastcop._core.errors import quietly
 from fastcop._core.storage.encoding import decode, encode
 from fastcop._core.storage.registry import is_model
+from fastcop._core.version import __version__
 
 VERSION = 1
 MOST_BYTES, MOST_DEPTH = 10**9, 64
@@ -42,7 +42,7 @@ def dumps(model: object) -> str:
         _decode(encoded)
     except ValueError as error:
         raise ValueError(f"This model cannot be saved, as it would not load. {error}") from error
-    head = {"format": "fastcop", "version": VERSION, "written_by": fastcop.__version__}
+    head = {"format": "fastcop", "version": VERSION, "written_by": __version__}
     head["sha256"] = hashlib.sha256(content.encode()).hexdigest()
     text = f'{json.dumps(head)[:-1]}, "content": {content}}}\n'
     _check_extent(text.encode(), "The saved model")
@@ -101,7 +101,7 @@ def _read(data: bytes, what: str) -> Any:
         raise ValueError(f"{what} is damaged: it has no format version.")
     if version > VERSION:
         raise ValueError(
-            f"{what} has the newer format version {version}, but fastcop {fastcop.__version__} "
+            f"{what} has the newer format version {version}, but fastcop {__version__} "
             f"reads up to version {VERSION}. Upgrade fastcop."
         )
     content = document.get("content")
