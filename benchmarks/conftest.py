@@ -38,7 +38,7 @@ class Result(NamedTuple):
     @property
     def missed(self):
         shares = [1 if self.any_cpu else SHARES[isa] for isa in TIMED]
-        each = zip(self.ratios, shares, strict=True)
+        each = zip(self.ratios, shares, strict=False)
         return [ratio < max(1, share * (self.target or 1)) for ratio, share in each]
 
     def __str__(self):
@@ -47,6 +47,7 @@ class Result(NamedTuple):
             f"{'**' * missed}{rounded(1e3 * seconds)} ({rounded(ratio, 2)}x){'**' * missed}"
             for seconds, ratio, missed in each
         ]
+        cells += [""] * (len(TIMED) - len(cells))
         target = f"{self.target:g}x" if self.target else ""
         return row(self.job, self.peer, rounded(1e3 * self.peer_seconds), *cells, target)
 
@@ -64,7 +65,7 @@ def best_time(call):
 def best_time_on(side, name):
     if isinstance(first := side.ask(name), str):
         pytest.fail(f"With a narrower instruction set: {first}")
-    number, turns = math.ceil(0.0002 / first), min(max(int(0.3 / first), 3), 200)
+    number, turns = math.ceil(0.004 / first), min(max(int(0.3 / first), 3), 30)
     best = min(side.ask(number) for _ in range(turns))
     side.ask(0)
     return best
@@ -88,10 +89,13 @@ def narrower(pytestconfig):
 def race(benchmark, narrower, request):
     """Time both calls, and return both answers. A group, (title, target), gets a geometric mean.
 
-    A `slow` peer takes so long that it is run only once.
+    A `slow` peer takes so long that it is run only once. One that is our `own` has this process's
+    instruction set, so the others are not timed.
     """
 
-    def run(job, ours, peer_name, peer, target=None, any_cpu=False, group=None, slow=False):
+    def run(
+        job, ours, peer_name, peer, target=None, any_cpu=False, group=None, slow=False, own=False
+    ):
         with threadpool_limits(1):
             if timer := request.config.pluginmanager.get_plugin("timer"):
                 timer.serve(ours)
@@ -99,15 +103,15 @@ def race(benchmark, narrower, request):
             first = timeit.timeit(lambda: answers.append(peer()), number=1)
             benchmark(ours)
             if benchmark.disabled:
-                return answers
+                return tuple(answers)
             peer_time = first if slow else best_time(peer)
-        times = [best_time_on(side, request.node.nodeid) for side in narrower]
+        times = [best_time_on(side, request.node.nodeid) for side in narrower if not own]
         result = Result(
             job, peer_name, peer_time, [benchmark.stats["min"], *times], target, any_cpu
         )
         benchmark.extra_info.update(peer=peer_name, ratio=result.ratios[0])
         RESULTS[group or (job, peer_name)].append(result)
-        return answers
+        return tuple(answers)
 
     return run
 

@@ -39,6 +39,7 @@ def test_kcr_fit(race):
         lambda: KCR.fit(u, "paper"),
         target=50,
         any_cpu=True,
+        own=True,
     )
     assert_allclose(spline.copula.cdf(POINTS), paper.copula.cdf(POINTS), atol=0.02)
 
@@ -57,6 +58,7 @@ def test_fifty_times_the_rows_take_at_most_ten_times_as_long(race):
         lambda: KCR.fit(long),
         "ten fits of 2,000 rows",
         lambda: [KCR.fit(short) for _ in range(10)],
+        own=True,
     )
     assert_allclose(fit.copula.cdf(POINTS), other.copula.cdf(POINTS), atol=0.02)
 

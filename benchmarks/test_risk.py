@@ -37,6 +37,7 @@ def test_two_threads(race, stocks):
         lambda: risk.backtest(MODEL, returns, WEIGHTS),
         target=1.7,
         any_cpu=True,
+        own=True,
     )
     assert_array_equal(two.var[0.99], one.var[0.99])
 

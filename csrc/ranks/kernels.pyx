@@ -31,7 +31,7 @@ def rank(const double[:, ::1] values, int64_t[:, ::1] keys, Entry[:, ::1] out):
     cdef int64_t* own
     cdef double spent = 0
     with nogil:
-        for j in range(values.shape[0]):
+        for j in range(values.shape[0] if values.shape[1] else 0):
             n, own, start = values.shape[1], &keys[j, 0], 0
             while n > 0 and own[n - 1] | mask == INT64_MAX:
                 n -= 1

@@ -76,7 +76,8 @@ def estimate(
     batch.plan.starts, batch.plan.start_count = &starts[0, 0], starts.shape[0]
     batch.plan.box.lower, batch.plan.box.upper = &box[0, 0], &box[1, 0]
     batch.plan.box.pole, batch.plan.box.reach = &box[2, 0], &box[3, 0]
-    batch.values, batch.firsts, batch.counts = &values[0], &firsts[0], &counts[0]
+    batch.values = &values[0] if values.shape[0] else NULL
+    batch.firsts, batch.counts = &firsts[0], &counts[0]
     batch.size, batch.theta, batch.verdicts = firsts.shape[0], &theta[0, 0], &verdicts[0]
     with nogil:
         estimation.estimate(batch, &evaluation)
