@@ -69,10 +69,12 @@ def xsimd_include():
 
 def extension(package, isa):
     """The extension names its Cython source; BuildKernels swaps in the translated C++."""
+    # A lone GARCH fit fills one or two lanes, and AVX-512's eight make it twice as slow.
+    half_width = [("FASTCOP_HALF_WIDTH", None)] * ((package, isa) == ("volatility", "avx512"))
     return Extension(
         f"fastcop._kernels.{isa}.{package}",
         [(SOURCE / package / "kernels.pyx").as_posix()],
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        define_macros=[("Py_LIMITED_API", "0x030B0000"), *half_width],
         py_limited_api=True,
         language="c++",
     )

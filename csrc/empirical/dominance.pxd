@@ -19,6 +19,8 @@ cdef enum:
     WORDS = 8
     BLOCK = 64 * WORDS
     BATCH = 1024
+    SWEPT_WORDS = 64
+    MOST_SWEPT = 64 * SWEPT_WORDS
 
 cdef struct Word:
     uint64_t bits
@@ -106,6 +108,34 @@ cdef inline int count_in_tree(
         for i in range(size):
             out[start + i] += counts[i]
         spend(&spent, 50.0 * size)
+    return 0
+
+
+cdef inline int count_in_sweep(
+    const int[:, ::1] ranks, const int[:, ::1] limits, double[::1] out
+) except -1:
+    """For two variables and few points: add them in turn, and answer each limit as it falls due."""
+    cdef Py_ssize_t n = ranks.shape[0], first, i
+    cdef vector[int] due = vector[int](n + 1, -1), next_due = vector[int](limits.shape[0])
+    cdef uint64_t bits[SWEPT_WORDS + 1]
+    cdef short before[SWEPT_WORDS + 32]  # apart from the bits, so that it is added as vectors
+    cdef short word, own, words = (words_for(n) + 31) // 32 * 32
+    cdef Word found
+    memset(bits, 0, sizeof(bits))
+    memset(before, 0, sizeof(before))
+    with nogil:
+        for i in range(limits.shape[0]):
+            next_due[i], due[limits[i, 0]] = due[limits[i, 0]], i
+        for first in range(n):
+            own = ranks[first, 1] >> 6
+            bits[own] |= <uint64_t>1 << (ranks[first, 1] & 63)
+            for word in range(words):
+                before[word] += word > own
+            i = due[first + 1]
+            while i >= 0:
+                found.bits, found.before = bits[limits[i, 1] >> 6], before[limits[i, 1] >> 6]
+                out[i] += ones_before(&found, limits[i, 1] & 63)
+                i = next_due[i]
     return 0
 
 

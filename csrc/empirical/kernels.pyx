@@ -4,7 +4,14 @@ from libcpp.algorithm cimport upper_bound
 from libcpp.vector cimport vector
 
 from empirical.bands cimport KERNEL, Band, Spreading, band_sum, set_band, weight_of
-from empirical.dominance cimport Word, count_in_sets, count_in_tree, plant_tree
+from empirical.dominance cimport (
+    MOST_SWEPT,
+    Word,
+    count_in_sets,
+    count_in_sweep,
+    count_in_tree,
+    plant_tree,
+)
 from optimize.patience cimport spend
 
 from numpy import empty, intc, zeros
@@ -18,13 +25,15 @@ cdef class Points:
 
     def __init__(self, const int[:, ::1] ranks):
         self.ranks = ranks
-        if ranks.shape[1] == 2 and ranks.shape[0] > 2048:  # for fewer, bit sets are quicker
+        if ranks.shape[1] == 2 and ranks.shape[0] > MOST_SWEPT:
             plant_tree(&self.tree, &ranks[0, 0], ranks.shape[0])
 
     def add_counts(self, const int[:, ::1] limits, double[::1] out):
         """For each row of `limits`, add how many points have all their ranks below it."""
-        if self.tree.empty():
+        if self.ranks.shape[1] != 2:
             count_in_sets(self.ranks, limits, out)
+        elif self.tree.empty():
+            count_in_sweep(self.ranks, limits, out)
         else:
             with nogil:
                 count_in_tree(self.tree.data(), self.ranks.shape[0], limits, out)

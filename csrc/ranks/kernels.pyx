@@ -1,39 +1,33 @@
 """Ranks and Kendall's tau. `order` is the argsort of each row of `values`, with NaN last."""
 
-from libc.math cimport NAN, sqrt
-from libc.stdint cimport INT64_MAX, int64_t
+from libc.math cimport NAN, isnan, sqrt
+from libc.stdint cimport int64_t
 from libcpp.numeric cimport iota
 from libcpp.vector cimport vector
 
 from optimize.patience cimport spend
 from ranks.kendall cimport Concordance, Entry, SignTree, arrange, plan_tree, sweep
-from ranks.keys cimport Placed, ordinal, position_mask, settle
+from ranks.keys cimport Layout, Placed, layout_for, settle, sort_keys
 from simd.memory cimport aligned_doubles
 
 
-def pack(const double[:, ::1] values, int64_t[:, ::1] keys):
-    cdef int64_t mask = position_mask(values.shape[1])
-    cdef Py_ssize_t j, i
-    with nogil:
-        for j in range(values.shape[0]):
-            for i in range(values.shape[1]):
-                keys[j, i] = (ordinal(values[j, i]) & ~mask) | i
-
-
-def rank(const double[:, ::1] values, int64_t[:, ::1] keys, Entry[:, ::1] out):
-    """Turn sorted keys into `order`, and fill `out`.
+def rank(const double[:, ::1] values, int64_t[:, ::1] order, Entry[:, ::1] out):
+    """Fill `order` and `out`.
 
     Doubles get average rank / (n + 1), or NaN. Integers get the count of smaller values, or -1.
     """
-    cdef int64_t mask = position_mask(values.shape[1])
+    cdef Layout layout = layout_for(values.shape[1])
+    cdef int64_t mask = (<int64_t>1 << layout.position_bits) - 1
+    cdef vector[int64_t] spare = vector[int64_t](values.shape[1])
     cdef vector[Placed] run
     cdef Py_ssize_t j, n, first, last, start, stop, i
     cdef int64_t* own
     cdef double spent = 0
     with nogil:
         for j in range(values.shape[0] if values.shape[1] else 0):
-            n, own, start = values.shape[1], &keys[j, 0], 0
-            while n > 0 and own[n - 1] | mask == INT64_MAX:
+            n, own, start = values.shape[1], &order[j, 0], 0
+            sort_keys(&values[j, 0], n, layout, own, spare.data())
+            while n > 0 and isnan(values[j, own[n - 1] & mask]):
                 n -= 1
                 own[n] &= mask
                 out[j, own[n]] = <Entry>(NAN if Entry is double else -1)

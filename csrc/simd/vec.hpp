@@ -24,8 +24,13 @@
 
 namespace fastcop {
 
-using Batch = xsimd::batch<double>;
-using Bits = xsimd::batch<std::uint64_t>;
+#ifdef FASTCOP_HALF_WIDTH
+using Arch = xsimd::fma3<xsimd::avx2>;
+#else
+using Arch = xsimd::default_arch;
+#endif
+using Batch = xsimd::batch<double, Arch>;
+using Bits = xsimd::batch<std::uint64_t, Arch>;
 
 FASTCOP_INLINE Bits bits_of(Batch x) { return xsimd::bitwise_cast<std::uint64_t>(x); }
 FASTCOP_INLINE Batch from_bits(Bits x) { return xsimd::bitwise_cast<double>(x); }

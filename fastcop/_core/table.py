@@ -151,19 +151,20 @@ def _read_pandas(data: Data, what: str) -> Table | None:
     names = (None if data.name is None else (data.name,)) if flat else _unique(data.columns, what)
     if flat or all(dtype.kind == "f" for dtype in data.dtypes.values):
         values = _as_floats(data.to_numpy(), what).reshape(len(data), 1 if flat else data.shape[1])
-        table = Table(what, values, Labels("pandas", names), flat)
-    else:
-        columns = [(name, pandas_values(column)) for name, column in data.items()]
-        table = _from_columns(columns, what, "pandas")
-    if table.labels.times is not None:
-        index = data.set_index(table.labels.index).index
-        return replace(table, labels=replace(table.labels, index=index))
-    labels = replace(table.labels, index=data.index)
+        return Table(what, values, pandas_labels(data.index, names, what), flat)
+    columns = [(name, pandas_values(column)) for name, column in data.items()]
+    table = _from_columns(columns, what, "pandas")
+    if table.labels.times is None:
+        return replace(table, labels=pandas_labels(data.index, table.labels.names, what))
+    index = data.set_index(table.labels.index).index
+    return replace(table, labels=replace(table.labels, index=index))
+
+
+def pandas_labels(index: Any, names: Names | None, what: str) -> Labels:
     try:
-        labels = replace(labels, times=index_times(data.index, f"The index of {what}"))
+        return Labels("pandas", names, index, index_times(index, f"The index of {what}"))
     except ValueError as error:  # only what needs the order of time minds this
-        labels = replace(labels, doubt=str(error))
-    return replace(table, labels=labels)
+        return Labels("pandas", names, index, None, str(error))
 
 
 def _read_with_narwhals(data: Data, what: str) -> Table | None:
@@ -178,16 +179,18 @@ def _read_with_narwhals(data: Data, what: str) -> Table | None:
     if isinstance(frame, nw.Series):
         labels = Labels(library, (frame.name,) if frame.name else None)
         return Table(what, _as_floats(frame.to_numpy(), what).reshape(-1, 1), labels, flat=True)
-    columns = [(column.name, _narwhals_values(column)) for column in frame.iter_columns()]
-    table = _from_columns(columns, what, library)
+    columns = {column.name: column for column in frame.iter_columns()}
+    table = _from_columns([(k, _narwhals_values(v)) for k, v in columns.items()], what, library)
     if table.labels.times is None:
         return table
-    return replace(table, labels=replace(table.labels, index=frame[table.labels.index].to_native()))
+    return replace(
+        table, labels=replace(table.labels, index=columns[table.labels.index].to_native())
+    )
 
 
 def _narwhals_values(column: Any) -> NDArray[Any]:
     values: NDArray[Any] = column.to_numpy()
-    if getattr(column.dtype, "time_zone", None):
+    if values.dtype.kind == "M" and getattr(column.dtype, "time_zone", None):
         return zoned_times(column.dt.replace_time_zone(None).to_numpy(), values)
     return values
 
@@ -232,7 +235,7 @@ def _as_floats(data: Any, what: str) -> Floats:
         raise TypeError(f"{what} holds {array.dtype} values, but it must hold real numbers.")
     if type(array) is not np.ndarray:
         array = np.ma.filled(array.astype(np.float64), np.nan)
-    return np.require(array, np.float64, ["A", "E"])
+    return array.astype(np.float64, copy=not array.flags.aligned)
 
 
 def _as_float(value: Any, what: str) -> float:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastcop._core import kernels, special
+from fastcop._core import kernels, special, triangle
 from fastcop._core.errors import as_between, as_count, quietly
 from fastcop._core.results import FrozenDict
 from fastcop._core.table import Table, read_table
@@ -20,6 +20,7 @@ from fastcop.copulas._elliptical_fit import MOST_NU
 from fastcop.copulas._sample import EDGE, Sample
 from fastcop.copulas._search import Search
 
+Prepared = Callable[[float], tuple[Any, Floats]]  # `_prepare` of some days, by nu
 _LEAST_NU, _MOST_VARIABLES = 2.05, 500
 _STARTS = [(memory, news) for memory in (0.7, 2.2, 3.5, 5) for news in (0.03, 0.07, 0.15)]
 
@@ -92,16 +93,20 @@ class DCC(Dynamic):
         table, sample = read_days(u, missing)
         most = min(_MOST_VARIABLES, len(sample.u) // 2)
         as_count("The number of columns of u", sample.dim, 2, most, f" for {len(sample.u):,} days")
-        if sample.flaw or np.linalg.eigvalsh(np.corrcoef(special.quantile(sample.u).T))[0] < 1e-8:
+        prepared = lru_cache(3)(partial(_prepare, sample.u))
+        if (
+            sample.flaw
+            or np.linalg.eigvalsh(_correlations(_square(prepared(math.inf)[1])))[0] < 1e-8
+        ):
             return cls._degenerate_fit(family, table, sample)
         size = 2 + family._has_nu
-        search = _search(sample.u, size)
+        search = _search(prepared, size)
         starts = np.array([(news, memory, 0.1) for memory, news in _STARTS])[:, :size]
         x, converged = search.best(starts)
         if not x[0]:  # without news, b means nothing
             x[1], converged = 0, True
         a, b, nu = _parameters(x)
-        target = _square(_prepare(sample.u, nu)[1]) / _variance(nu)
+        target = _square(prepared(nu)[1]) / _variance(nu)
         bounded = search.on_bounds(x)
         return DynamicFit._after(
             cls(target, a, b, nu),
@@ -148,7 +153,7 @@ class DCC(Dynamic):
     @property
     def _recursion(self) -> tuple[Floats, float, float, Floats]:
         """As the kernels take it: for scores that are not scaled, with Q as target + a S."""
-        lower, variance = np.tril_indices(self.dim), _variance(self.nu)
+        lower, variance = triangle.indices(self.dim), _variance(self.nu)
         memory = (self.state - self.target)[lower] * (variance / (self.a or 1))
         return self.target[lower] * variance, self.a or 1e-300, self.b, memory
 
@@ -219,7 +224,7 @@ def _reported(x: Floats) -> Floats:
     return np.array(_parameters(x)[: len(x)])
 
 
-def _terms(prepared: Callable[[float], tuple[Any, Floats]], trials: Floats) -> Floats:
+def _terms(prepared: Prepared, trials: Floats) -> Floats:
     each = [_parameters(x) for x in trials.tolist()]
     return np.array([prepared(nu)[0].filter(prepared(nu)[1], a, b) for a, b, nu in each])
 
@@ -231,13 +236,13 @@ def _prepare(u: Floats, nu: float) -> tuple[Any, Floats]:
 
 
 def _std_errors(u: Floats, x: Floats) -> Floats:
-    search = _search(u, len(x))
+    search = _search(lru_cache(3)(partial(_prepare, u)), len(x))
     return search.std_errors(x, ~search.on_bounds(x), _reported)
 
 
-def _search(u: Floats, size: int) -> Search:
+def _search(prepared: Prepared, size: int) -> Search:
     lower, upper = np.array([(0, 0.99), (0, 9), (1 / MOST_NU, 1 / _LEAST_NU)][:size]).T
-    return Search(partial(_terms, lru_cache(3)(partial(_prepare, u))), lower, upper)
+    return Search(partial(_terms, prepared), lower, upper)
 
 
 def _variance(nu: float) -> float:
@@ -246,14 +251,13 @@ def _variance(nu: float) -> float:
 
 def _square(lower: Floats) -> Floats:
     """Symmetric matrices, from lower triangles along the last axis."""
-    i, j = np.indices(2 * [math.isqrt(2 * lower.shape[-1])])
-    return lower[..., np.maximum(i, j) * (np.maximum(i, j) + 1) // 2 + np.minimum(i, j)]
+    return lower[..., triangle.places(math.isqrt(2 * lower.shape[-1]))]
 
 
 def _correlations(matrices: Floats) -> Floats:
     scales = np.sqrt(matrices.diagonal(axis1=-2, axis2=-1))
     correlations: Floats = matrices / (scales[..., None] * scales[..., None, :])
-    correlations[..., range(scales.shape[-1]), range(scales.shape[-1])] = 1
+    np.einsum("...ii->...i", correlations)[:] = 1
     return correlations
 
 
@@ -262,7 +266,7 @@ def _read_matrix(given: Data, what: str) -> Floats:
     if values.size == 1:
         values = read_correlation(given)[0]
     square = len(values) == values.shape[1] and np.isfinite(values).all()
-    symmetric = square and np.allclose(values, values.T)
+    symmetric = square and np.abs(values - values.T).max() <= 1e-7 * values.trace()
     if not (symmetric and np.linalg.eigvalsh(values)[0] > 1e-14 * values.trace()):
         raise ValueError(f"{what} must be a symmetric, positive definite matrix.")
     matrix: Floats = (values + values.T) / 2

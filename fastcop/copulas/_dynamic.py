@@ -82,8 +82,8 @@ class Dynamic(Copula):
 
     def _stages(self, u: Floats) -> Iterator[tuple[Self, slice, Floats, Self]]:
         """Each run of complete days, or other day: the copulas around it, and its log-densities."""
-        gaps = np.flatnonzero(np.isnan(u).any(axis=1))
-        cuts, copula = np.unique([0, *gaps, *(gaps + 1), len(u)]).tolist(), self
+        gaps = np.flatnonzero(_incomplete(u)).tolist()
+        cuts, copula = sorted({0, *gaps, *(gap + 1 for gap in gaps), len(u)}), self
         for rows in map(slice, cuts, cuts[1:]):
             before, days = copula, u[rows].clip(EDGE, 1 - EDGE)
             if np.isnan(days[0]).any():
@@ -228,7 +228,11 @@ class DynamicFit(CopulaFit):
 
 
 def complete_days(u: Floats) -> Floats:
-    return np.asarray(u[~np.isnan(u).any(axis=1)].clip(EDGE, 1 - EDGE))
+    return np.asarray(u.compress(~_incomplete(u), axis=0).clip(EDGE, 1 - EDGE))
+
+
+def _incomplete(u: Floats) -> Any:
+    return np.isnan(u @ np.ones(u.shape[1]))
 
 
 def read_days(u: Data, missing: Missing) -> tuple[Table, Sample]:

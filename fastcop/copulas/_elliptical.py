@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -48,16 +48,13 @@ class Elliptical(ScoreSampler, Copula):
     _any_dim = True
     _has_nu: ClassVar[bool]
     _correlation: Floats
-    _factor: Floats
 
     def _set(self, correlation: Floats, nu: float, names: Names | None) -> None:
-        self.__dict__.update(
-            dim=len(correlation),
-            names=names,
-            _correlation=correlation,
-            _factor=np.linalg.cholesky(correlation),
-            _nu=nu,
-        )
+        self.__dict__.update(dim=len(correlation), names=names, _correlation=correlation, _nu=nu)
+
+    @cached_property
+    def _factor(self) -> Floats:
+        return np.asarray(np.linalg.cholesky(self._correlation), np.float64)
 
     @classmethod
     def _make(cls, correlation: Floats, nu: float) -> Self:

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -224,13 +224,21 @@ class Family(Copula):
         lower, upper = cls._fit_limits(sample)
         build = partial(cls._make, rotation=rotation, dim=sample.dim)
         guesses = partial(cls._guesses_at, rotation)
-        ranges = cls._ranges.values()
-        if sample.dim > 2 or not ranges:
+        if sample.dim > 2 or not cls._ranges:
             return ByDifferences(sample.u, build, lower, upper, guesses)
-        offsets, singular = [r.offset for r in ranges], [r.singular for r in ranges]
-        return ByJets(
-            sample.u, build, lower, upper, guesses, cls.__name__, rotation, offsets, singular
+        return ByJets(sample.u, build, lower, upper, guesses, cls, rotation)
+
+    @classmethod
+    @lru_cache(maxsize=256)
+    def _kernel_ranges(cls, limits: bytes) -> list[dict[str, float]]:
+        """As the kernel's fitter takes them, from the lower limits and then the upper."""
+        each = zip(
+            cls._ranges.values(), *np.frombuffer(limits).reshape(2, -1).tolist(), strict=True
         )
+        return [
+            {"lower": low, "upper": high, "offset": own.offset, "singular": own.singular}
+            for own, low, high in each
+        ]
 
     def _bounded(self, sample: Sample) -> tuple[str, ...]:
         each = zip(self._estimates.items(), *self._fit_limits(sample).tolist(), strict=True)

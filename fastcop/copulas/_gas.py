@@ -130,12 +130,13 @@ class GAS(Dynamic):
         options: dict[str, Any] = {} if family is Gaussian else {"rotation": rotation}
         with quietly():
             still = family.fit(sample, **options).copula
-        level, kernel = scale.state(*still.params.values()), _kernel(family, still.rotation)
+        level = scale.state(*still.params.values())
         # Scores of unit variance put alpha on one scale for every family.
-        ends = kernel.filter(
-            sample.u, np.array([(f, 0, 0, f) for f in (level - 1e-4, level + 1e-4)])
+        below, above = (
+            _copula_at(family, still.rotation, f)._logpdf(sample.u)
+            for f in (level - 1e-4, level + 1e-4)
         )
-        unit = 1 / max(float(np.std(np.diff(ends) / 2e-4)), 0.02)
+        unit = 1 / max(float(np.std(above - below)) / 2e-4, 0.02)
         lower, upper = np.array([(scale.least, scale.most), (0, 2), (0, _MOST_MEMORY)]).T
         search = Search(partial(_terms, family, still.rotation, sample.u, unit), lower, upper)
         starts = [
@@ -163,8 +164,7 @@ class GAS(Dynamic):
 
     @cached_property
     def current(self) -> Copula:
-        rotation = {"rotation": self.rotation} if self.rotation else {}
-        copula: Copula = self.family(float(_SCALES[self.family].parameter(self.state)), **rotation)
+        copula = _copula_at(self.family, self.rotation, self.state)
         copula.__dict__["names"] = self.names
         return copula
 
@@ -218,6 +218,12 @@ def _scale_of(family: Any, rotation: Any) -> Scale:
             f"rotation is {rotation!r}, but for this family it is in {family._rotations}."
         )
     return _SCALES[family]
+
+
+def _copula_at(family: Any, rotation: int, state: float) -> Copula:
+    options = {"rotation": rotation} if rotation else {}
+    copula: Copula = family(float(_SCALES[family].parameter(state)), **options)
+    return copula
 
 
 def _kernel(family: Any, rotation: int) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcop._core import kernels
+from fastcop._core import kernels, triangle
 from fastcop._core.parallel import stop_if_abandoned
 from fastcop._core.types import Floats
 from fastcop._stats.covariance import invert
@@ -87,34 +87,32 @@ class Likelihood(ABC):
 class ByJets(Likelihood):
     """A bivariate family, whose kernel gives exact derivatives."""
 
-    kernel: str
+    family: Any
     rotation: int
-    offsets: Sequence[float]
-    singular: Sequence[float]
 
     def terms(self, x: Floats) -> Terms:
         rows, size = self._fitter(np.ones(len(self.u))).terms(x), len(x)
-        i, j = np.indices((size, size))
-        high, low = np.maximum(i, j), np.minimum(i, j)
-        return Terms(rows[0], rows[1 : 1 + size], rows[1 + size + high * (high + 1) // 2 + low])
+        return Terms(rows[0], rows[1 : 1 + size], rows[1 + size + triangle.places(size)])
 
     def climb(self, weights: Floats, start: Floats) -> Peak:
         x = start.copy()
         peak = Peak(x, *self._fitter(weights).maximize(x))
-        cusp = (x == self.upper) & (x == self.singular)
-        if not cusp.any():
+        each = zip(x.tolist(), self._ranges, strict=True)
+        if not any(on := [value == own["upper"] == own["singular"] for value, own in each]):
             return peak
+        cusp = np.array(on)
         # Such a limit (BB8's delta = 1) is a peak of its own, which can hide a higher one nearby.
         held_back = replace(self, upper=self.upper - cusp / (len(self.u) + 1))
         inside = held_back.climb(weights, np.minimum(x - 0.02 * cusp, held_back.upper)).x
         return highest([peak, Peak(inside, *self._fitter(weights).maximize(inside))])
 
+    @property
+    def _ranges(self) -> Any:
+        return self.family._kernel_ranges(self.lower.tobytes() + self.upper.tobytes())
+
     def _fitter(self, weights: Floats) -> Any:
-        fields = zip(self.lower, self.upper, self.offsets, self.singular, strict=True)
-        ranges = [
-            dict(zip(("lower", "upper", "offset", "singular"), f, strict=True)) for f in fields
-        ]
-        return kernels.bivariate.Fitter(self.kernel, self.rotation, ranges, self.u, weights)
+        name = self.family.__name__
+        return kernels.bivariate.Fitter(name, self.rotation, self._ranges, self.u, weights)
 
 
 class ByDifferences(Likelihood):

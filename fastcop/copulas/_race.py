@@ -6,7 +6,7 @@ Candidates run from the fewest parameters up, and a climb stops once it cannot c
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,8 +108,8 @@ class Race:
         best: Any = None
         reached: dict[int, float] = {}  # with one parameter, by the rotation's sign: 0 or 90
         for family in self.families:
-            size, limits = len(family._ranges), family._fit_limits(sample)
-            ranges = _ranges(family, limits.tobytes())
+            size = len(family._ranges)
+            ranges = family._kernel_ranges(family._fit_limits(sample).tobytes())
             for rotation in family._likely_rotations(sample):
                 if size > 1 and not _promising(reached, rotation):
                     continue
@@ -139,13 +139,3 @@ def _promising(reached: dict[int, float], rotation: int) -> bool:
 def _std_errors(copula: Copula, sample: Sample) -> Floats:
     with quietly():
         return np.array(list(copula.fit(sample, **copula._fit_options).std_errors.values()))
-
-
-@lru_cache(maxsize=256)
-def _ranges(family: type[Family], limits: bytes) -> list[dict[str, Any]]:
-    lower, upper = np.frombuffer(limits).reshape(2, -1).tolist()
-    each = zip(family._ranges.values(), lower, upper, strict=True)
-    return [
-        {"lower": low, "upper": high, "offset": own.offset, "singular": own.singular}
-        for own, low, high in each
-    ]

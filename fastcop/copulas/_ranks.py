@@ -140,7 +140,5 @@ def _has_ties(lowest: Ranks) -> NDArray[np.bool_]:
 
 def _rank(series: Floats, out: Floats | Ranks) -> NDArray[np.int64]:
     series, order = np.ascontiguousarray(series), np.empty(series.shape, np.int64)
-    kernels.ranks.pack(series, order)
-    order.sort()
     kernels.ranks.rank(series, order, out)
     return order

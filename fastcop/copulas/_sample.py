@@ -83,6 +83,9 @@ class Sample:
         """
         n = len(self.u)
         heavy = max(int(_HEAVY_TIES * n), 4)
+        bins = (self.u * 16).astype(np.intp) + np.arange(0, 17 * self.dim, 17)
+        if np.bincount(bins.ravel("K")).max() <= heavy:
+            return self
         ordered = np.sort(self.u.T)
         starts_run = ordered[:, heavy:] == ordered[:, :-heavy]
         columns = np.flatnonzero(starts_run.any(axis=1))

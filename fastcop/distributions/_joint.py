@@ -4,10 +4,12 @@ The mean is linear in an orthogonal basis. All arrays have the cases along their
 """
 
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from fastcop._core import triangle
 from fastcop._core.types import Floats
 from fastcop._stats.covariance import jacobian
 from fastcop.distributions import _skewing
@@ -98,7 +100,7 @@ class Joint:
             return spherical_terms(self.choice.generator(dim, at, self.floor), slant, z)
 
         value, by_z, by_slant = terms(logs)
-        by_e, rows, columns = -turn.T @ by_z * root, *np.tril_indices(dim)
+        by_e, rows, columns = -turn.T @ by_z * root, *triangle.indices(dim)
         own = np.where(rows == columns, turn[rows, rows], 1)  # the diagonal moves in logarithms
         by_logs = jacobian(lambda at: terms(at)[0], logs).T.reshape(-1, n)
         by_z, z = by_z * root, z[: len(slant)]
@@ -163,9 +165,9 @@ class Joint:
 
     def _split(self, x: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         dim, base = len(self.y), self.base
-        ends = np.cumsum([base.coef.size, dim * (dim + 1) // 2, len(base.slant)])
-        move, triangle, slant, logs = np.split(x, ends)
+        ends = [0, *accumulate([base.coef.size, dim * (dim + 1) // 2, len(base.slant)]), len(x)]
+        move, lower, slant, logs = (x[start:stop] for start, stop in pairwise(ends))
         turn = np.zeros((dim, dim))
-        turn[np.tril_indices(dim)] = triangle
+        turn[triangle.indices(dim)] = lower
         np.fill_diagonal(turn, np.exp(turn.diagonal()))
         return move.reshape(base.coef.shape), turn, slant, logs

@@ -28,13 +28,13 @@ def log_tilt(generator: Generator, w: Floats) -> tuple[Floats, Floats, Floats]:
 
     nu = degrees(generator) + generator.dim
     log_pdf, slope = (Normal(1) if nu == math.inf else Student(1, (nu,))).terms(w * w)
-    if nu == math.inf:
-        log_cdf = log_ndtr(w)
-    else:
-        cdf = special.cdf(w, nu)
-        log_cdf = np.log(np.maximum(cdf, 1e-300))
-        if (far := cdf < 1e-290).any():  # Mills' ratio, with its next term
-            x = w[far]
+    cdf = special.cdf(w, nu)
+    log_cdf = np.log(np.maximum(cdf, 1e-300))
+    if (far := cdf < 1e-290).any():
+        x = w[far]
+        if nu == math.inf:
+            log_cdf[far] = log_ndtr(x)
+        else:  # Mills' ratio, with its next term
             ratio = (nu + x * x) / (nu * -x) * (1 - nu / ((nu + 2) * x * x))
             log_cdf[far] = log_pdf[far] + np.log(ratio)
     hazard = np.exp(log_pdf - log_cdf)

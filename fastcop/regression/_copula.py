@@ -123,7 +123,7 @@ def _check(sample: Sample, regressors: int) -> None:
 
 def check_continuous(sample: Sample) -> None:
     y, ordered = sample.y, np.sort(sample.y)
-    values = 1 + np.count_nonzero(np.diff(ordered))
+    values = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
     tied = np.count_nonzero(y == ordered[len(y) // 2])
     if values < 3 or 2 * tied > len(y):
         how = {1: "constant", 2: "binary"}.get(

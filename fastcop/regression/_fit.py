@@ -185,15 +185,15 @@ class RegressionFit(Fit):
         check_choice("kind", kind, ("prediction", "confidence"))
         points, labels = (self._points, self._sample.labels) if X is None else self._locate(X)
         variance = np.einsum("ij,ij->j", points, self._coef_covariance @ points)
-        margin = self._critical(level) * self._sample.unit * np.sqrt(np.maximum(variance, 0))
-        centre, below, above = self._line(points), margin, margin
+        variance, unit = self._critical(level) ** 2 * np.maximum(variance, 0), self._sample.unit
+        centre, below, above = self._line(points), 0.0, 0.0
         if kind == "prediction":
             shares = np.array([(1 - level) / 2, 0.5, (1 + level) / 2])
-            scales = self.scale / self._root_weights(points, weights, own=X is None)
+            scales = self._spread / self._root_weights(points, weights, own=X is None)
             low, middle, high = self._error_quantiles(shares)[:, None] * scales
-            centre = centre + middle
-            below, above = np.hypot(middle - low, margin), np.hypot(high - middle, margin)
-        ends = [self._bound(end) for end in (centre - below, centre + above)]
+            centre, below, above = centre + unit * middle, middle - low, high - middle
+        sides = (-unit, below), (unit, above)
+        ends = [self._bound(centre + way * np.sqrt(gap**2 + variance)) for way, gap in sides]
         if X is None:
             ends = [to_all_rows(end, self._sample.used) for end in ends]
         return labels.frame(dict(zip(("lower", "upper"), ends, strict=True)))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastcop._core.dates import as_times, pandas_values
 from fastcop._core.labels import Labels, Names, match_names, show_names
-from fastcop._core.table import Table, read_table
+from fastcop._core.table import Table, pandas_labels, read_table
 from fastcop._core.types import Data, Floats
 
 MOST_COLUMNS = 2000
@@ -108,7 +108,7 @@ def _split(X: Data, wanted: Names | None = None) -> tuple[Columns | None, Labels
         if frame.columns.has_duplicates:
             repeated = show_names(frame.columns[frame.columns.duplicated()].tolist())
             raise ValueError(f"X has the name {repeated} more than once.")
-        labels, found = read_table(frame.iloc[:, :0], "X").labels, {}
+        labels, found = pandas_labels(frame.index, (), "X"), {}
         for name, column in frame.items():
             if (declared := getattr(column.dtype, "categories", None)) is None:
                 found[name] = pandas_values(column), None

@@ -96,7 +96,8 @@ class Inputs:
             raise TypeError(f"intercept is {intercept!r}, but it must be True or False.")
         responses = read_table(y, what[0])
         coding, regressors = Coding.of(X, len(responses), intercept)
-        regressors = replace(regressors, what=what[1])
+        if what[1] != regressors.what:
+            regressors = replace(regressors, what=what[1])
         tables = [responses, regressors]
         if weights is not None:
             tables.append(read_column(weights, "weights"))

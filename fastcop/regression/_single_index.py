@@ -13,7 +13,7 @@ from fastcop._core.types import Floats
 from fastcop._stats import newton
 from fastcop._stats.covariance import invert
 from fastcop._stats.influence import Perturbed
-from fastcop.copulas import Clayton, Frank, Gaussian, Gumbel, Joe, StudentT
+from fastcop.copulas import Clayton, Frank, Gaussian, Gumbel, Joe
 from fastcop.copulas._elliptical import Elliptical
 from fastcop.copulas._elliptical_fit import LEAST_NU, MOST_NU
 from fastcop.copulas._family import Family
@@ -24,6 +24,7 @@ from fastcop.regression._margins import NORMAL, Link, Response
 FAMILIES = (Gaussian, Clayton, Gumbel, Frank, Joe)
 _INSIDE = 3e-4  # keeps the search, and its differences, off the limits, where formulas are 0 / 0
 _MOST_RHO = 12.0  # as its atanh
+_NU = tuple(map(math.asinh, (6, LEAST_NU, MOST_NU)))
 
 
 class Index(NamedTuple):
@@ -44,7 +45,8 @@ class Index(NamedTuple):
         mirror = slopes / size if size else np.zeros(len(slopes))
         side = math.copysign(1, mirror[0])
         mirror[0] += side
-        turn = side * (np.outer(mirror, mirror * (2 / (mirror @ mirror))) - np.eye(len(mirror)))
+        turn = mirror[:, None] * (mirror * (2 * side / float(mirror @ mirror)))
+        turn.flat[:: len(mirror) + 1] -= side
         x = turn @ white
         variation = size / (float(target.mean()) or math.inf) if link == "gamma" else 0
         rho = float(x[0] @ scores) / math.sqrt(len(y) * (scores @ scores))
@@ -68,20 +70,18 @@ class Candidate(NamedTuple):
         """How many parameters it has."""
         return int(1 + self.family._has_nu if self.elliptical else len(self.family._ranges))
 
-    def box(self, index: Index) -> tuple[list[Floats], Floats, Floats]:
+    def box(self, index: Index) -> tuple[list[list[float]], list[float], list[float]]:
         """The starts, and the limits."""
         tau = min(max(index.tau, 0.02), 0.97)
         if self.elliptical:
             rho = math.atanh(math.sin(math.pi * tau / 2)), -_MOST_RHO, _MOST_RHO
-            nu = [np.arcsinh([6, LEAST_NU, MOST_NU])] * (self.family is StudentT)
-            start, lower, upper = np.array([rho, *nu]).T
+            start, lower, upper = map(list, zip(*[rho, _NU][: self.size], strict=True))
             return [start], lower, upper
-        lower, upper = (
-            np.arcsinh(self.family._limits_at(index.x.shape[1], 2, index.tau).clip(0))
-            + np.array([[1], [-1]]) * _INSIDE
-        )
-        starts = np.arcsinh(self.family._guesses_at(0, tau))
-        return list(np.minimum(np.maximum(starts, lower), upper)), lower, upper
+        least, most = self.family._limits_at(index.x.shape[1], 2, index.tau).tolist()
+        lower = [math.asinh(max(limit, 0)) + _INSIDE for limit in least]
+        upper = [math.asinh(limit) - _INSIDE for limit in most]
+        starts = (map(math.asinh, guess) for guess in self.family._guesses_at(0, tau))
+        return [[*map(min, map(max, start, lower), upper)] for start in starts], lower, upper
 
     def copula(self, x: Floats, turned: bool = False) -> Any:
         """Or if `turned`, the copula of 1 - u and 1 - v."""
@@ -130,17 +130,16 @@ class Estimate(Perturbed):
 
     @classmethod
     def of(cls, index: Index, response: Response, candidate: Candidate) -> "Estimate":
-        first, angles = np.array(response.box()).T, np.zeros(len(index.x) - 1)
-        starts, least, most = candidate.box(index)
-        lower = np.concatenate([first[1], least, angles - math.inf])
-        upper = np.concatenate([first[2], most, angles + math.inf])
+        (first, least, most), angles = zip(*response.box(), strict=True), len(index.x) - 1
+        starts, low, high = candidate.box(index)
+        lower = np.array([*least, *low, *[-math.inf] * angles])
+        upper = np.array([*most, *high, *[math.inf] * angles])
         likelihood = _likelihood(index, response, candidate)
-        peaks = [
-            _climb(likelihood, np.concatenate([first[0], start, angles]), lower, upper)
+        x, value, converged = newton.highest(
+            _climb(likelihood, np.array([*first, *start, *[0.0] * angles]), lower, upper)
             for start in starts
-        ]
-        x, value, converged = newton.highest(peaks)
-        part = slice(first.shape[1], first.shape[1] + len(least))
+        )
+        part = slice(len(first), len(first) + len(low))
         if x[part.start] < 0 and index.link.kind == NORMAL:  # turn the index, so y rises with it
             x[part.start], index = -x[part.start], index._replace(x=-index.x, turn=-index.turn)
         return cls(index, response, candidate, x, part, value, converged, lower, upper)
@@ -152,12 +151,14 @@ class Estimate(Perturbed):
 
     def outlier(self) -> tuple[int, float] | None:
         """A row whose normal score is beyond the kernel's least probability, with that score."""
-        scores = [np.zeros(1)]
+        scores, size, row = [], 0.0, 0
         if self.index.link.kind == NORMAL:
             scores.append((self.index.turn @ self.direction) @ self.index.x)
         if self.response.kind == NORMAL:
             scores.append((self.response.values - self.x[0]) * math.exp(-self.x[1]))
-        size, row = max((float(np.abs(own).max()), int(np.abs(own).argmax())) for own in scores)
+        for sizes in map(np.abs, scores):
+            at = int(sizes.argmax())
+            size, row = max((size, row), (float(sizes[at]), at))
         return (row, size) if size > (37 if self.candidate.elliptical else 20) else None
 
     @property
@@ -168,7 +169,7 @@ class Estimate(Perturbed):
     def copula_x(self) -> Floats:
         return self.x[self.copula_part]
 
-    @property
+    @cached_property
     def direction(self) -> Floats:
         """The index's coefficients on the white regressors."""
         own = np.concatenate([[1], self.x[self.copula_part.stop :]])

@@ -50,7 +50,7 @@ def test_the_cdf_is_a_plain_count_with_any_ties(data, dim):
 
 
 @pytest.mark.parametrize("dim", [2, 3, 7])
-@pytest.mark.parametrize("n", [63, 64, 511, 512, 513, 2048, 3001])
+@pytest.mark.parametrize("n", [63, 64, 511, 512, 513, 2048, 4096, 4097])
 def test_mostly_zeros_give_the_count_in_a_batch_and_alone(n, dim):
     rng = np.random.default_rng(n)
     u = pobs(rng.normal(size=(n, dim)).cumsum(axis=1) * (rng.random((n, dim)) > 0.6))

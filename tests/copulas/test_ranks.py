@@ -22,6 +22,18 @@ def test_pobs_are_average_ranks_over_n_plus_one(x):
     assert_array_equal(pobs(x), expected)
 
 
+@given(arrays(float, st.integers(1, 60), elements=st.floats(allow_nan=False)))
+def test_any_doubles_are_ranked(x):
+    assert_array_equal(pobs(x), stats.rankdata(x) / (len(x) + 1))
+
+
+@pytest.mark.parametrize("n", [32, 33, 1000, 32_768, 32_769])
+def test_values_that_crowd_a_few_buckets_are_ranked(n):
+    z = np.random.default_rng(n).normal(size=n)
+    x = np.c_[np.exp(100 * z), 1e8 + 1e-7 * z, 1e-320 * z, z * (z > 2), np.sort(z) ** 9, 1 / z]
+    assert_array_equal(pobs(x), stats.rankdata(x, axis=0) / (n + 1))
+
+
 @given(TIED)
 def test_tau_b_equals_a_count_over_all_pairs(x):
     tau = kendall_tau(x, missing="drop")

@@ -4,8 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-def pack(values: NDArray[np.float64], keys: NDArray[Any]) -> None: ...
-def rank(values: NDArray[np.float64], keys: NDArray[Any], out: NDArray[Any]) -> None: ...
+def rank(values: NDArray[np.float64], order: NDArray[Any], out: NDArray[Any]) -> None: ...
 def kendall(
     ranks: NDArray[Any],
     order: NDArray[Any],
