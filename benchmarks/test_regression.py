@@ -34,7 +34,7 @@ def test_robust(race, norm, n, columns):
     y, X = simulated(n, columns)
     (fit, errors), (peer, peer_errors) = race(
         f"{norm}, {n:,} x {columns}",
-        lambda: ours(regression.robust(y, X, norm)),
+        lambda: ours(regression.robust(y, X, norm, cov_type="classical")),
         "RLM",
         lambda: theirs(sm.RLM(y, X, NORMS[norm]).fit()),
         target=8,

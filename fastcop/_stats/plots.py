@@ -24,7 +24,9 @@ def row_positions(labels: Labels, count: int, first: int = 0) -> tuple[Any, str]
 def draw_index(
     ax: "Axes | None", values: Floats, limit: float, labels: Labels, title: str, what: str
 ) -> "Axes":
-    """A value for each row. Those beyond the limit are red, and the largest five are named."""
+    """A value for each row. Those beyond the limit are red, and of the largest five, those whose
+    names do not cover another's are named.
+    """
     ax, (rows, unit) = axes_or_new(ax, (9, 4)), row_positions(labels, len(values))
     sizes = np.nan_to_num(np.abs(values))
     beyond = np.flatnonzero(sizes > limit)
@@ -32,7 +34,13 @@ def draw_index(
     ax.plot(rows[beyond], values[beyond], ".", color="tab:red", markersize=5)
     for edge in (limit, -limit)[: 1 + bool((values < 0).any())]:
         ax.axhline(edge, color="0.6", linewidth=0.7, linestyle="--")
+    named: list[int] = []
+    height = 0.05 * float(np.nanmax(values, initial=0) - np.nanmin(values, initial=0))
     for row in beyond[np.argsort(-sizes[beyond])[:5]].tolist():
+        near = [other for other in named if abs(other - row) < 0.2 * len(values)]
+        if any(abs(values[other] - values[row]) < height for other in near):
+            continue
+        named.append(row)
         place = {"xytext": (4, 2), "textcoords": "offset points", "fontsize": 8}
         ax.annotate(labels.name_row(row), (rows[row], values[row]), parse_math=False, **place)  # type: ignore[arg-type]
     return label_axes(ax, title, unit, what)

@@ -273,7 +273,7 @@ class RegressionFit(Fit):
 
     def _perturbed(self, scheme: str, column: Any, size: float | None) -> Perturbed:
         raise TypeError(
-            f"{self._title} has no likelihood to displace. Use ols, elliptical or skew instead."
+            f"{self._title} has no likelihood to displace. Use ols, robust, mm, elliptical or skew."
         )
 
     def _root_weights(self, points: Floats, weights: Data, own: bool) -> Floats:

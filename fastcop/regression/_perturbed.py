@@ -14,6 +14,7 @@ from fastcop.distributions._generators import Generator
 from fastcop.regression._design import Design
 from fastcop.regression._fit import RegressionFit
 from fastcop.regression._likelihood import Likelihood
+from fastcop.regression._norms import Norm
 from fastcop.regression._regressors import Coding
 
 
@@ -112,6 +113,37 @@ class PerturbedCases(Perturbed):
             first = len(basis) + 1
             scores[first:, 0] -= jacobian(lambda x: np.array(model.penalty(x)), theta[first:])
         return scores if len(self.free) == len(theta) else scores[self.free.any(axis=0)]
+
+
+@dataclass(frozen=True, eq=False)
+class PerturbedNorm(Perturbed):
+    """Minus an M-estimate's loss, at the scale as fitted. theta is the move of gamma, in scales."""
+
+    scheme: str
+    norm: Norm
+    tuning: float
+    basis: Floats
+    e: Floats
+    change: Change
+
+    def loglik(self, theta: Floats) -> float:
+        """From the estimate, as the integral of psi: a user's norm gives only its weights."""
+        nodes, weights = np.polynomial.legendre.leggauss(32)
+        move = theta @ self.basis
+        slopes = [self._psi(self.e - (1 + node) / 2 * move) @ move for node in nodes]
+        return float(weights @ slopes / 2)
+
+    def information(self) -> Floats:
+        return np.asarray(self.basis * self.norm.weigh(self.e / self.tuning)[1] @ self.basis.T)
+
+    def scores(self, theta: Floats, shift: Floats) -> Floats:
+        basis, e = self.change.apply(self.basis, self.e, shift)
+        root = np.sqrt(1 + shift) if self.scheme == "scale" else 1
+        pulls = root * self._psi(root * (e - theta @ basis))
+        return np.asarray(basis * (pulls * (1 + shift) if self.scheme == "case_weight" else pulls))
+
+    def _psi(self, z: Floats) -> Floats:
+        return np.asarray(z * self.norm.weigh(z / self.tuning)[0])
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,10 +16,12 @@ from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop._stats.covariance import invert
 from fastcop.regression._fit import Errors, RegressionFit
 from fastcop.regression._norms import BISQUARE, Norm, Weight
+from fastcop.regression._perturbed import Change, PerturbedNorm
 from fastcop.regression._sample import Inputs, Sample
 
 _S_TUNING, _MM_TUNING = 1.54764, 4.685061
 _OUTLYING = 2.5
+_LEAST_FOR_SANDWICH = 100  # rows
 _SUBSETS, _SEARCHED_ROWS = 500, 2000
 
 
@@ -95,6 +97,15 @@ class RobustFit(RegressionFit):
         bread = invert((basis * slopes) @ basis.T)
         return np.asarray(bread @ self._long_run(basis * psi) @ bread * n / self._freedom)
 
+    def _perturbed(self, scheme: str, column: Any, size: float | None) -> PerturbedNorm:
+        change, norm = (
+            Change.of(self, self._spread, scheme, column, size),
+            Norm(self.norm, self._weight),
+        )
+        return PerturbedNorm(
+            scheme, norm, self.tuning, self._sample.basis, self._standardised, change
+        )
+
     def _error_quantiles(self, shares: Floats) -> Floats:
         return np.quantile(self._sorted_shocks, shares, method="weibull")
 
@@ -159,7 +170,7 @@ def robust(
     *,
     weights: Data = None,
     intercept: bool = True,
-    cov_type: str = "classical",
+    cov_type: str | None = None,
     lags: int | None = None,
     missing: Missing = "raise",
 ) -> Any:
@@ -174,8 +185,9 @@ def robust(
         function.
     weights : series, optional
         Prior weights, as inverse variances.
-    cov_type : {"classical", "sandwich", "hac"}
-        Huber's errors; or errors that hold under heteroscedasticity; or autocorrelation too.
+    cov_type : {"classical", "sandwich", "hac"}, optional
+        Huber's errors; or errors that hold under heteroscedasticity; or autocorrelation too. By
+        default the sandwich, or Huber's below 100 rows, where the sandwich is too narrow.
     y, X, intercept, lags, missing
         As in `ols`.
 
@@ -185,7 +197,9 @@ def robust(
     np.float64(0.0)
     """
     chosen = Norm.of(norm)
-    errors = Errors.of(cov_type, lags, ("classical", "sandwich", "hac"))
+    errors = Errors.of(
+        "sandwich" if cov_type is None else cov_type, lags, ("classical", "sandwich", "hac")
+    )
     tuning = chosen.usual_tuning if tuning is None else as_number("tuning", tuning)
     if not 0.01 <= tuning <= 1e6:
         raise ValueError(f"tuning is {tuning:g}, but it must be from 0.01 to 1e6.")
@@ -193,7 +207,9 @@ def robust(
     def fit(sample: Sample) -> RobustFit:
         gamma, scale, problem = m_estimate(sample, chosen, tuning)
         fields = {"norm": chosen.name, "tuning": tuning, "_weight": chosen.weight}
-        return RobustFit._of(sample, gamma, scale, errors, math.nan, problem, **fields)
+        few = cov_type is None and len(sample.z) < _LEAST_FOR_SANDWICH
+        own = errors._replace(cov_type="classical") if few else errors
+        return RobustFit._of(sample, gamma, scale, own, math.nan, problem, **fields)
 
     return Inputs.read(y, X, weights, intercept, missing).fit_each(fit)
 

@@ -150,7 +150,7 @@ def andrews(r):
 
 def test_a_users_weight_function_gives_statsmodels_estimate():
     y, X = contaminated()
-    fit = regression.robust(y, X, andrews, 1.339)
+    fit = regression.robust(y, X, andrews, 1.339, cov_type="classical")
     peer = sm.RLM(y, X, sm.robust.norms.AndrewWave()).fit(tol=1e-13, conv="coefs", maxiter=500)
     assert_allclose(fit.coef, peer.params, rtol=1e-7)
     assert_allclose(list(fit.std_errors.values()), peer.bse, rtol=1e-6)

@@ -266,3 +266,13 @@ def test_the_size_of_an_outlier_is_nothing_to_a_quantile():
 @pytest.mark.parametrize("name", ["huber", "mm", "quantile", "t"])
 def test_many_coefficients_do_not_make_noise_an_exact_fit(name):
     assert ESTIMATORS[name](*simulated(20, 10)).scale > 0
+
+
+def test_robust_intervals_cover_by_default_when_volatility_changes():
+    rng, hits = np.random.default_rng(0), 0
+    for _ in range(600):
+        volatility = np.exp(rng.normal(0, 0.5, 250))
+        x = volatility * rng.normal(size=250)
+        low, high = reg.robust(x + volatility * rng.standard_t(5, 250), x).conf_int()["x1"]
+        hits += low < 1 < high
+    assert 0.92 < hits / 600 < 0.97

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from statsmodels.robust.norms import HuberT, TukeyBiweight
 from statsmodels.stats.diagnostic import het_breuschpagan
 from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
@@ -54,6 +55,20 @@ def perturb(scheme, shift, y, x):
     weights, roots = 1 + shift * (scheme == "case_weight"), np.sqrt(1 + shift * (scheme == "scale"))
     x = x + np.outer(0.7 * shift * (scheme == "regressor"), np.eye(x.shape[1])[0])
     return weights, roots, (y.T + 0.7 * shift * (scheme == "response")).T, x
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("name", ["huber", "bisquare", "mm"])
+def test_m_estimates(name, scheme):
+    fit = reg.mm(Y, X) if name == "mm" else reg.robust(Y, X, name)
+    rho = (HuberT if name == "huber" else TukeyBiweight)(fit.tuning).rho
+
+    def loglik(coef, shift):
+        weights, roots, y, x = perturb(scheme, shift, Y, X)
+        return -weights @ rho(roots * (y - coef[0] - x @ coef[1:]) / fit.scale)
+
+    influence = fit.local_influence(scheme, column=0, size=0.7)
+    check(influence, loglik, fit.coef, values(fit.std_errors))
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

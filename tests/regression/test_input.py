@@ -129,7 +129,7 @@ def test_unusable_data_are_refused_with_the_place(name, y, x, message):
         (lambda: reg.elliptical(Y, X, "cauchy", nu=3), "has no shape"),
         (lambda: reg.elliptical(Y, X, nu=-1), "nu is -1"),
         (lambda: reg.rolling(Y, X, 3), "at least 4"),
-        (lambda: reg.robust(Y, X).local_influence(), "no likelihood"),
+        (lambda: reg.quantile(Y, X).local_influence(), "no likelihood"),
         (lambda: reg.ols(Y, X).local_influence("regressor"), "must name a regressor"),
     ],
 )
