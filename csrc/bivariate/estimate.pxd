@@ -4,6 +4,7 @@ from libc.math cimport exp, fabs, isfinite, log
 
 from bivariate.rotation cimport Rotated
 from families.family cimport Law, Unit
+from linalg.packed cimport pair_index
 from optimize.newton cimport SUMMIT, Point, Problem, race
 from optimize.patience cimport spend
 from simd.vec cimport Vec
@@ -106,7 +107,7 @@ cdef inline int objective(void* context, Point* point, bint derivatives) except 
     for i in range(size if derivatives else 0):
         point.gradient[i] = stretch[i] * totals[1 + i].sum()
         for j in range(i + 1):
-            point.hessian[i][j] = totals[1 + size + i * (i + 1) // 2 + j].sum()
+            point.hessian[i][j] = totals[1 + size + pair_index(i, j)].sum()
             point.hessian[i][j] *= stretch[i] * stretch[j]
             point.hessian[j][i] = point.hessian[i][j]
         if isfinite(fit.ranges[i].offset):

@@ -4,6 +4,7 @@ Matrices are lower triangles, row by row, with a Vec for each entry.
 """
 
 from copulas.elliptical cimport Elliptical, joint_shape
+from linalg.packed cimport triangle
 from simd.vec cimport Vec, sqrt
 from special.elementary cimport log
 
@@ -16,10 +17,6 @@ cdef struct Recursion:
     Vec* factor  # of Q, with the inverses of its diagonal on the diagonal
     Vec* scales  # the roots of Q's diagonal
     Vec* white
-
-
-cdef inline Py_ssize_t triangle(Py_ssize_t dim) noexcept nogil:
-    return dim * (dim + 1) // 2
 
 
 cdef inline void remember(const Recursion* q, const Vec* x) noexcept nogil:

@@ -7,19 +7,16 @@ from libcpp.vector cimport vector
 from bivariate.blend cimport Blend, blend_hinv
 from bivariate.rotation cimport place, rotate
 from copulas.elliptical cimport Elliptical, decode, encode, prepare_elliptical
-from dynamic.dcc cimport Recursion, colour, joint_term, remember, triangle
+from dynamic.dcc cimport Recursion, colour, joint_term, remember
 from dynamic.gas cimport Driver, drive, parameter
 from families.family cimport Family, Unit
+from linalg.packed cimport triangle
 from optimize.patience cimport spend
 from simd.columns cimport load_column
 from simd.memory cimport aligned_doubles, aligned_vecs
-from simd.vec cimport LANES, Vec, fmax, fmin, vecs_in
+from simd.vec cimport LANES, Vec, fmax, fmin, lanes_of, vecs_in
 
 from numpy import empty
-
-
-cdef inline double* lanes(const Vec* x) noexcept nogil:
-    return <double*>x
 
 
 cdef int open_recursion(
@@ -54,7 +51,7 @@ cdef class Scores:
             for step in range(self.steps):
                 for j in range(dim):
                     for lane in range(LANES):
-                        lanes(&p)[lane] = (
+                        lanes_of(&p)[lane] = (
                             u[lane * self.steps + step, j] if self.is_day(lane, step) else 0.5
                         )
                     encode(nu == INFINITY, p, 1.0 - p, depth + j, depth + dim + j)
@@ -103,18 +100,18 @@ cdef class Scores:
             for at in range(size):
                 carried = memory[at] if continued else 0
                 for lane in range(LANES):
-                    own, lanes(q.memory + at)[lane] = lanes(q.memory + at)[lane], carried
+                    own, lanes_of(q.memory + at)[lane] = lanes_of(q.memory + at)[lane], carried
                     carried = decay * carried + own
             for step in range(self.steps):
                 term = self.margins[step] + joint_term(&q, &self.law, self.x + step * dim)
                 for lane in range(LANES):
                     if self.is_day(lane, step):
-                        logpdf[lane * self.steps + step] = lanes(&term)[lane]
+                        logpdf[lane * self.steps + step] = lanes_of(&term)[lane]
                         for at in range(size if recording else 0):
-                            path[lane * self.steps + step, at] = lanes(q.memory + at)[lane]
+                            path[lane * self.steps + step, at] = lanes_of(q.memory + at)[lane]
                 remember(&q, self.x + step * dim)
                 for at in range(size if continued and step == (self.n - 1) % self.steps else 0):
-                    memory[at] = lanes(q.memory + at)[(self.n - 1) // self.steps]
+                    memory[at] = lanes_of(q.memory + at)[(self.n - 1) // self.steps]
                 spend(&spent, 3.0 * size * dim)
         return logpdf.base
 
@@ -191,10 +188,10 @@ cdef class ScoreDriven:
                         if not lane:
                             p = load_column(&u[day, j], u.strides[0], n - day)
                             place(&self.driver.copula, j, p, 1.0 - p, points + j)
-                        today[j].p = Vec(lanes(&points[j].p)[lane])
-                        today[j].q = Vec(lanes(&points[j].q)[lane])
-                        today[j].x = Vec(lanes(&points[j].x)[lane])
-                        today[j].x_of_q = Vec(lanes(&points[j].x_of_q)[lane])
+                        today[j].p = Vec(lanes_of(&points[j].p)[lane])
+                        today[j].q = Vec(lanes_of(&points[j].q)[lane])
+                        today[j].x = Vec(lanes_of(&points[j].x)[lane])
+                        today[j].x_of_q = Vec(lanes_of(&points[j].x_of_q)[lane])
                     p = drive(&self.driver, params, today, today + 1, params + 3)
                     p.store_some(&out[day, start], count - start)
                     spend(&spent, 400)
@@ -210,7 +207,7 @@ cdef class ScoreDriven:
         cdef Vec params[4]
         cdef double spent = 0
         cdef Blend blend
-        cdef Vec theta, first, second
+        cdef Vec theta, first, second, given, chance
         blend.count, blend.lean, blend.parts[0] = 1, 0, self.driver.copula
         blend.parts[0].weight = 1
         if table_bytes:
@@ -226,11 +223,10 @@ cdef class ScoreDriven:
                     second = Vec.load_some(&u[day, 1, start], paths - start, 0.5)
                     # A family's inverse takes one parameter for all of its lanes.
                     for lane in range(min(LANES, paths - start) if day else 0):
-                        values[0] = lanes(&theta)[lane]
+                        values[0] = lanes_of(&theta)[lane]
                         rotate(&blend.parts[0], values, self.rotation, tables)
-                        lanes(&second)[lane] = blend_hinv(
-                            &blend, 0, Vec(lanes(&first)[lane]), Vec(lanes(&second)[lane]), False
-                        ).first()
+                        given, chance = Vec(lanes_of(&first)[lane]), Vec(lanes_of(&second)[lane])
+                        lanes_of(&second)[lane] = blend_hinv(&blend, 0, given, chance, 0).first()
                     second = fmax(fmin(second, 1 - 2.0**-53), 1e-300)
                     second.store_some(&u[day, 1, start], paths - start)
                     self.advance(params, first, second, params + 3)

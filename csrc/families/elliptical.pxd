@@ -19,7 +19,7 @@ from simd.jet cimport Jet1, Jet3, Num
 from simd.vec cimport LANES, Mask, Vec, fabs, fmax, fmin, select, sqrt
 from special.elementary cimport exp, log
 from special.interpolant cimport interpolate
-from special.normal cimport normal_score, normal_tail
+from special.normal cimport from_tail, normal_score, normal_tail
 from special.student cimport StudentQuantile, prepare_student_quantile, student_tail
 
 cdef struct Tables:
@@ -153,8 +153,7 @@ cdef inline Vec hfunc(const Law* law, const Unit* u, const Unit* v, Vec* rest) n
     cdef Vec tail = (
         normal_tail(z) if tables.joint.gaussian else student_tail(&tables.conditional.law, z)
     )
-    rest[0] = select(z < 0.0, 1.0 - tail, tail)
-    return select(z < 0.0, tail, 1.0 - tail)
+    return from_tail(z, tail, rest)
 
 
 cdef inline Vec hinv(const Law* law, const Unit* u, const Unit* w, bint upper) noexcept nogil:

@@ -1,5 +1,6 @@
 """What a bivariate family supplies: unrotated formulas on a Vec of points."""
 
+from linalg.packed cimport pair_index
 from simd.jet cimport Jet1, Jet2, Jet3, Num
 from simd.vec cimport Vec
 from special.logspace cimport rise
@@ -79,7 +80,7 @@ cdef inline void unpack(Num jet, Vec* out) noexcept nogil:
         for i in range(size):
             out[1 + i] = jet.slope(i)
             for j in range(i + 1):
-                out[1 + size + i * (i + 1) // 2 + j] = jet.curvature(i, j)
+                out[1 + size + pair_index(i, j)] = jet.curvature(i, j)
 
 
 cdef inline Vec from_log(Vec log_p, Vec* rest) noexcept nogil:

@@ -1,4 +1,4 @@
-"""An argsort in linear time.
+"""An argsort whose time is usually linear, and at worst n log n.
 
 A key is a value's bucket, followed by its position. The buckets are about equally full and far
 outnumber the values, so after a radix sort of them few values are left to compare.

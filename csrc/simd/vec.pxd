@@ -117,7 +117,7 @@ cdef inline Py_ssize_t vecs_in(Py_ssize_t count) noexcept nogil:
     return (count + LANES - 1) // LANES
 
 
-cdef inline double* lanes_of(const Reg* x) noexcept nogil:
+cdef inline double* lanes_of(const Packed* x) noexcept nogil:
     return <double*>x
 
 

@@ -7,6 +7,7 @@ from libc cimport math
 
 from bivariate.unit cimport set_unit
 from families.family cimport Family, Law, Unit, unpack
+from linalg.packed cimport pair_index
 from simd.jet cimport Jet3
 from simd.vec cimport Vec
 
@@ -24,10 +25,6 @@ cdef struct Coupling:
 
 cdef inline double difference_step() noexcept nogil:
     return 1e-4
-
-
-cdef inline int pair_index(int i, int j) noexcept nogil:
-    return max(i, j) * (max(i, j) + 1) // 2 + min(i, j)
 
 
 cdef inline int law_index(int sign, int i, int j) noexcept nogil:

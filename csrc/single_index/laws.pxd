@@ -7,7 +7,7 @@ from simd.vec cimport Mask, Vec, fabs, fmax, fmin, select
 from special.elementary cimport exp, expm1, log, log1p
 from special.gamma cimport ChiSquared, chi_squared_logit, log_gamma, set_chi_squared
 from special.logspace cimport from_logit
-from special.normal cimport normal_tail
+from special.normal cimport from_tail, normal_tail
 from special.student cimport Student, prepare_student, student_log_peak, student_tail
 
 cdef enum Kind:  # fastcop.regression._margins has the same numbers
@@ -66,11 +66,6 @@ cdef inline void prepare_margin(Margin* law) noexcept nogil:
         peak = shape * (log(shape) - 1.0) - log_gamma(shape)
     law.log_peak[0], law.log_peak[1] = peak.value.first(), peak.slope(1).first()
     law.log_peak[2] = peak.curvature(1, 1).first()
-
-
-cdef inline Vec from_tail(Vec t, Vec tail, Vec* q) noexcept nogil:
-    q[0] = select(t < 0.0, 1.0 - tail, tail)
-    return select(t < 0.0, tail, 1.0 - tail)
 
 
 cdef inline Vec probability(const Margin* law, int side, Vec t, Vec* q) noexcept nogil:

@@ -9,9 +9,10 @@ z = (x[0] + a . x[1:]) / sqrt(1 + a . a); and last, a shift and a stretch of z, 
 from libc cimport math
 from libc.string cimport memset
 
+from linalg.packed cimport pair_index
 from optimize.patience cimport spend
 from simd.vec cimport LANES, Vec, fmax, select, vecs_in
-from single_index.coupling cimport Coupling, couple, pair_index, prepare_coupling
+from single_index.coupling cimport Coupling, couple, prepare_coupling
 from single_index.laws cimport LOG_GAMMA, Margin, Place, has_shape, prepare_margin, set_place
 from special.elementary cimport log
 

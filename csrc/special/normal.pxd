@@ -23,9 +23,15 @@ cdef inline Vec normal_tail(Vec x) noexcept nogil:
     return mills * exp(-0.5 * size * size)
 
 
-cdef inline Vec normal_cdf(Vec x) noexcept nogil:
-    cdef Vec tail = normal_tail(x)
+cdef inline Vec from_tail(Vec x, Vec tail, Vec* rest) noexcept nogil:
+    """A symmetric law's CDF at x, and 1 less it, from P(X > |x|)."""
+    rest[0] = select(x < 0.0, 1.0 - tail, tail)
     return select(x < 0.0, tail, 1.0 - tail)
+
+
+cdef inline Vec normal_cdf(Vec x) noexcept nogil:
+    cdef Vec rest
+    return from_tail(x, normal_tail(x), &rest)
 
 
 cdef inline Vec far_quantile_ratio(Vec w) noexcept nogil:

@@ -13,6 +13,7 @@ from simd.vec cimport Mask, Vec, copysign, fabs, fmax, fmin, select, sqrt
 from special.elementary cimport exp, expm1, log, log1p
 from special.gamma cimport log_gamma_half_step
 from special.interpolant cimport Interpolant, interpolate, tabulate
+from special.normal cimport from_tail
 from special.series cimport polynomial
 
 cdef enum:
@@ -81,8 +82,8 @@ cdef inline Vec student_tail(const Student* law, Vec x) noexcept nogil:
 
 
 cdef inline Vec student_cdf(const Student* law, Vec x) noexcept nogil:
-    cdef Vec tail = student_tail(law, x)
-    return select(x < 0.0, tail, 1.0 - tail)
+    cdef Vec rest
+    return from_tail(x, student_tail(law, x), &rest)
 
 
 cdef inline Vec student_depth(const void* context, Vec log_x, Vec* slope) noexcept nogil:

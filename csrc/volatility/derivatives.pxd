@@ -8,6 +8,7 @@ The workspace holds the gradient, the Hessian's lower triangle and its row for e
 pending slopes of the level, and those of the residual.
 """
 
+from linalg.packed cimport pair_index
 from optimize.newton cimport MAX_PARAMS
 from simd.vec cimport Reg, RegMask, inlined, select
 from volatility.model cimport (
@@ -39,7 +40,7 @@ cdef enum:
 
 cdef inline int pair(Model model, int i, int j) noexcept nogil:
     """Where the workspace has the derivative by the parameters i and j."""
-    return first_shape(model) + max(i, j) * (max(i, j) + 1) // 2 + min(i, j)
+    return first_shape(model) + pair_index(i, j)
 
 
 cdef inline int shape_row(Model model, int shape) noexcept nogil:

@@ -33,9 +33,9 @@ from volatility.search cimport (
     CONVERGED,
     NOT_INVERTIBLE,
     STALLED,
+    Outcome,
     Plan,
     Search,
-    Verdict,
     can_start_early,
     conclude,
     is_familiar,
@@ -74,7 +74,7 @@ cdef struct Batch:
     Py_ssize_t size
     Py_ssize_t opened
     double* theta
-    signed char* verdicts
+    signed char* outcomes
     Search searches[MAX_LANES]
     Lane lanes[MAX_LANES]
 
@@ -94,8 +94,8 @@ cdef inline Search* find_work(Batch* batch) noexcept nogil:
     while free and batch.opened < batch.size:
         row, batch.opened = batch.opened, batch.opened + 1
         free.series = as_series(batch.values + batch.firsts[row], batch.counts[row])
-        batch.verdicts[row] = open_search(&batch.plan, free)
-        if batch.verdicts[row] == STALLED:
+        batch.outcomes[row] = open_search(&batch.plan, free)
+        if batch.outcomes[row] == STALLED:
             free.row = row
             return free
     for i in range(REG_LANES):
@@ -179,7 +179,7 @@ cdef inline void step(const Plan* plan, Lane* lane) noexcept nogil:
         lane.recorded += 1
 
 
-cdef inline Verdict judge(const Lane* lane) noexcept nogil:
+cdef inline Outcome judge(const Lane* lane) noexcept nogil:
     if lane.findings.collapsed:
         return COLLAPSED
     if lane.result == SUMMIT:
@@ -210,7 +210,7 @@ cdef inline bint review(Batch* batch, Lane* lane) noexcept nogil:
     if search.unfinished:
         return False
     if not open_round(plan, search):
-        batch.verdicts[search.row] = conclude(
+        batch.outcomes[search.row] = conclude(
             plan, search, batch.theta + search.row * plan.problem.size
         )
         search.row = -1

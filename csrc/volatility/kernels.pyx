@@ -63,7 +63,7 @@ def estimate(
     const Py_ssize_t[::1] firsts,
     const Py_ssize_t[::1] counts,
     double[:, ::1] theta,
-    signed char[::1] verdicts,
+    signed char[::1] outcomes,
 ):
     cdef Py_ssize_t longest = 1, row
     for row in range(counts.shape[0]):
@@ -78,7 +78,7 @@ def estimate(
     batch.plan.box.pole, batch.plan.box.reach = &box[2, 0], &box[3, 0]
     batch.values = &values[0] if values.shape[0] else NULL
     batch.firsts, batch.counts = &firsts[0], &counts[0]
-    batch.size, batch.theta, batch.verdicts = firsts.shape[0], &theta[0, 0], &verdicts[0]
+    batch.size, batch.theta, batch.outcomes = firsts.shape[0], &theta[0, 0], &outcomes[0]
     with nogil:
         estimation.estimate(batch, &evaluation)
 

@@ -62,7 +62,8 @@ ctypedef fused Form:
 
 
 cdef inline bint is_usual(Model model) noexcept nogil:
-    return model.p == 1 and model.q == 1 and model.ar == 0 and model.ma == 0
+    """Whether it is one of those forms."""
+    return model.variance <= EGARCH and model.p == model.q == 1 and model.ar == model.ma == 0
 
 
 cdef inline Model model_of(const Form* form) noexcept nogil:

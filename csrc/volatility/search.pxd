@@ -22,7 +22,7 @@ from volatility.model cimport (
 )
 from volatility.series cimport Series, count_equal, describe, standardise
 
-cdef enum Verdict:  # fastcop.volatility._batch.Outcome has the same numbers
+cdef enum Outcome:  # fastcop.volatility._batch.Outcome has the same numbers
     CONVERGED
     STALLED
     STALE
@@ -51,7 +51,7 @@ cdef struct Peak:
     Point point
     double score
     double clustering  # about how much likelihood its variances gain over a constant one
-    Verdict verdict
+    Outcome outcome
 
 cdef struct Search:
     Series series
@@ -81,7 +81,7 @@ cdef inline const double* start_row(const Plan* plan, int index) noexcept nogil:
 
 cdef inline bint open_round(const Plan* plan, Search* search) noexcept nogil:
     """Go to the next round that the evidence calls for. False if there is none."""
-    cdef double evidence = search.best.clustering if search.best.verdict == CONVERGED else 0
+    cdef double evidence = search.best.clustering if search.best.outcome == CONVERGED else 0
     cdef const double* first
     while search.round_end < plan.start_count:
         search.round_first, first = search.round_end, start_row(plan, search.round_end)
@@ -100,11 +100,11 @@ cdef inline bint open_round(const Plan* plan, Search* search) noexcept nogil:
 
 cdef inline void copy_peak(const Plan* plan, const Peak* source, Peak* out) noexcept nogil:
     copy_point(&source.point, parameter_count(plan.model), &out.point)
-    out.score, out.clustering, out.verdict = source.score, source.clustering, source.verdict
+    out.score, out.clustering, out.outcome = source.score, source.clustering, source.outcome
 
 
-cdef inline Verdict open_search(const Plan* plan, Search* search) noexcept nogil:
-    """Prepare search.series. If it cannot be fitted the verdict says why, and else is STALLED."""
+cdef inline Outcome open_search(const Plan* plan, Search* search) noexcept nogil:
+    """Prepare search.series. If it cannot be fitted the outcome says why, and else is STALLED."""
     cdef Model model = plan.model
     cdef Series* series = &search.series
     if series.n < plan.least_days:
@@ -120,7 +120,7 @@ cdef inline Verdict open_search(const Plan* plan, Search* search) noexcept nogil
     search.level = log(variance) if model.variance == EGARCH else search.level
     search.mean = mean if model.has_mean else 0
     place_start(plan, search, 0, search.best.point.x)
-    search.best.score, search.best.verdict = -INFINITY, STALLED
+    search.best.score, search.best.outcome = -INFINITY, STALLED
     search.next_start, search.round_end, search.parted = 0, 0, False
     open_round(plan, search)
     return STALLED
@@ -153,7 +153,7 @@ cdef inline bint is_familiar(
     cdef const Point* peak = &search.known.point
     cdef int size = parameter_count(plan.model), beta = first_beta(plan.model), i, j
     cdef double slope = 0, curvature = 0
-    if search.known.verdict != CONVERGED:
+    if search.known.outcome != CONVERGED:
         return False
     if plan.model.q and fabs(x[beta] - peak.x[beta]) > 0.5:
         return False
@@ -170,20 +170,20 @@ cdef inline void offer_peak(
     int index,
     const Point* top,
     double clustering,
-    Verdict verdict,
+    Outcome outcome,
 ) noexcept nogil:
     # A later start must win clearly, or rounding would choose between two visits to one peak.
-    cdef double score = top.value - 1e-6 * index - 1e-3 * (verdict == STALLED)
-    if verdict == NOT_INVERTIBLE:
+    cdef double score = top.value - 1e-6 * index - 1e-3 * (outcome == STALLED)
+    if outcome == NOT_INVERTIBLE:
         score -= 1e6
     search.parted = True
     if score > search.best.score:
         copy_point(top, parameter_count(plan.model), &search.best.point)
         search.best.score, search.best.clustering = score, clustering
-        search.best.verdict = verdict
+        search.best.outcome = outcome
 
 
-cdef inline Verdict conclude(const Plan* plan, const Search* search, double* theta) noexcept nogil:
+cdef inline Outcome conclude(const Plan* plan, const Search* search, double* theta) noexcept nogil:
     """Write the estimate in the returns' own units."""
     cdef Model model = plan.model
     cdef const Series* series = &search.series
@@ -205,4 +205,4 @@ cdef inline Verdict conclude(const Plan* plan, const Search* search, double* the
     cdef bint spiked = student and theta[shape] == plan.box.upper[shape]
     if (10 if spiked else 2) * count_equal(series, 0) > series.n:
         return STALE
-    return search.best.verdict
+    return search.best.outcome

@@ -72,6 +72,13 @@ def as_share(name: str, value: object, most: float = 1) -> float:
     return share
 
 
+def as_coverage(level: object) -> float:
+    """Of an interval. Other libraries take the chance of missing in its place."""
+    if (share := as_share("level", level)) <= 0.1:
+        raise ValueError(f"level is {share:g}, but it is the share covered, such as {1 - share:g}.")
+    return share
+
+
 def check_size(what: str, values: int) -> None:
     """Refuse a result of more than 8 GB before any of it is made."""
     if values > 10**9:

@@ -113,6 +113,8 @@ def read_rows(data: Data, what: str, width: int) -> Table:
 
     Where a row has one value only, a sequence or a dated series is a column after all.
     """
+    if _is_pandas(data, "Series") and data.dtype == object and len(data) == width + 1 > 2:
+        data = data.to_dict()  # a row with its date
     if isinstance(data, Mapping):
         return _from_columns([(k, np.ravel(v)) for k, v in data.items()], what, None)
     table = read_table(data, what)
@@ -121,6 +123,13 @@ def read_rows(data: Data, what: str, width: int) -> Table:
     if table.labels.library == "pandas":
         return read_table(data.to_frame().T, what)
     return Table(what, table.values.T, Labels())
+
+
+def read_column(data: Data, what: str) -> Table:
+    table = read_table(data, what)
+    if table.width != 1:
+        raise ValueError(f"{what} has {table.width} columns, but it must be one series.")
+    return table
 
 
 def read_values(data: Data, what: str) -> Floats:
@@ -235,7 +244,7 @@ def _as_floats(data: Any, what: str) -> Floats:
         raise TypeError(f"{what} holds {array.dtype} values, but it must hold real numbers.")
     if type(array) is not np.ndarray:
         array = np.ma.filled(array.astype(np.float64), np.nan)
-    return array.astype(np.float64, copy=not array.flags.aligned)
+    return np.asarray(array, np.float64, copy=None if array.flags.aligned else True)
 
 
 def _as_float(value: Any, what: str) -> float:

@@ -1,1 +1,1 @@
-"""Statistical tests on plain arrays."""
+"""Statistics on plain arrays that several packages need: tests, covariances, tails and plots."""

@@ -35,9 +35,9 @@ def draw_index(
     for edge in (limit, -limit)[: 1 + bool((values < 0).any())]:
         ax.axhline(edge, color="0.6", linewidth=0.7, linestyle="--")
     named: list[int] = []
-    height = 0.05 * float(np.nanmax(values, initial=0) - np.nanmin(values, initial=0))
+    height = 0.07 * float(np.nanmax(values, initial=0) - np.nanmin(values, initial=0))
     for row in beyond[np.argsort(-sizes[beyond])[:5]].tolist():
-        near = [other for other in named if abs(other - row) < 0.2 * len(values)]
+        near = [other for other in named if abs(other - row) < 0.35 * len(values)]
         if any(abs(values[other] - values[row]) < height for other in near):
             continue
         named.append(row)

@@ -1,5 +1,6 @@
 """What every copula offers."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
@@ -59,6 +60,21 @@ class Sampler(ABC):
         return drawn
 
 
+class _KeepingForm(classmethod):  # type: ignore[type-arg]
+    """A family's `fit`. Called on a copula, its options default to those of that copula's form."""
+
+    def __get__(self, copula: Any, family: Any = None) -> Any:
+        fit = super().__get__(copula, family)
+        if copula is None:
+            return fit
+
+        def fit_alike(*arguments: Any, **options: Any) -> Any:
+            given = inspect.signature(fit).bind(*arguments, **options).arguments
+            return fit(**copula._fit_options | given)
+
+        return fit_alike
+
+
 class Copula(Sampler):
     """A joint law on the unit cube with uniform margins.
 
@@ -82,6 +98,10 @@ class Copula(Sampler):
     _composable: ClassVar[bool] = True  # it can be a mixture's component, or a vine's edge
     _takes_ragged: ClassVar[bool] = False  # its fit uses rows with some values missing
     _rotations: ClassVar[tuple[int, ...]] = (0,)  # those that add something to the family
+
+    def __init_subclass__(cls) -> None:
+        if "fit" in vars(cls):
+            cls.fit = _KeepingForm(vars(cls)["fit"].__func__)  # type: ignore[assignment]
 
     @property
     @abstractmethod
@@ -234,7 +254,7 @@ class Copula(Sampler):
 
     def _refitter(self, sample: Sample) -> "Callable[[Sample], Copula]":
         """Maximum likelihood for samples that are like this one, which it was fitted to."""
-        return lambda other: self.fit(other, **self._fit_options).copula
+        return lambda other: self.fit(other).copula
 
     @property
     def _fit_options(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from fastcop.copulas._elliptical_fit import MOST_NU
 from fastcop.copulas._sample import EDGE, Sample
 from fastcop.copulas._search import Search
 
-Prepared = Callable[[float], tuple[Any, Floats]]  # `_prepare` of some days, by nu
+Prepared = Callable[[float], tuple[Any, Floats]]  # by nu: the scores, and their target
 _LEAST_NU, _MOST_VARIABLES = 2.05, 500
 _STARTS = [(memory, news) for memory in (0.7, 2.2, 3.5, 5) for news in (0.03, 0.07, 0.15)]
 
@@ -93,7 +93,7 @@ class DCC(Dynamic):
         table, sample = read_days(u, missing)
         most = min(_MOST_VARIABLES, len(sample.u) // 2)
         as_count("The number of columns of u", sample.dim, 2, most, f" for {len(sample.u):,} days")
-        prepared = lru_cache(3)(partial(_prepare, sample.u))
+        prepared = _preparer(sample.u)
         if (
             sample.flaw
             or np.linalg.eigvalsh(_correlations(_square(prepared(math.inf)[1])))[0] < 1e-8
@@ -108,7 +108,7 @@ class DCC(Dynamic):
         a, b, nu = _parameters(x)
         target = _square(prepared(nu)[1]) / _variance(nu)
         bounded = search.on_bounds(x)
-        return DynamicFit._after(
+        return DynamicFit._filtered(
             cls(target, a, b, nu),
             table,
             "ml",
@@ -138,13 +138,17 @@ class DCC(Dynamic):
             still = family.fit(sample)
         model = cls(still.copula.correlation, 0, 0, max(still.copula._nu, _LEAST_NU))
         cause = still.problem or "The columns are collinear."
-        return DynamicFit._after(
+        return DynamicFit._filtered(
             model, table, "ml", problem=f"{cause} The correlations do not move."
         )
 
     @property
     def _estimates(self) -> dict[str, float]:
         return {"a": self.a, "b": self.b} | ({} if math.isinf(self.nu) else {"nu": self.nu})
+
+    @property
+    def _fit_options(self) -> dict[str, Any]:
+        return {"family": type(self.current)}
 
     @property
     def _free_count(self) -> int:
@@ -229,14 +233,17 @@ def _terms(prepared: Prepared, trials: Floats) -> Floats:
     return np.array([prepared(nu)[0].filter(prepared(nu)[1], a, b) for a, b, nu in each])
 
 
-def _prepare(u: Floats, nu: float) -> tuple[Any, Floats]:
-    """The scores, and their target."""
-    scores = kernels.dynamic.Scores(u, nu)
-    return scores, scores.moments()
+def _preparer(u: Floats) -> Prepared:
+    @lru_cache(3)
+    def prepared(nu: float) -> tuple[Any, Floats]:
+        scores = kernels.dynamic.Scores(u, nu)
+        return scores, scores.moments()
+
+    return prepared
 
 
 def _std_errors(u: Floats, x: Floats) -> Floats:
-    search = _search(lru_cache(3)(partial(_prepare, u)), len(x))
+    search = _search(_preparer(u), len(x))
     return search.std_errors(x, ~search.on_bounds(x), _reported)
 
 

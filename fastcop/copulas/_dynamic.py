@@ -11,12 +11,12 @@ import numpy as np
 from fastcop._core.errors import as_count, check_size
 from fastcop._core.history import Clock, in_time_order
 from fastcop._core.random import open_uniforms
-from fastcop._core.table import Table, read_rows, read_table
+from fastcop._core.table import Table, read_rows
 from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop.copulas._base import Copula
 from fastcop.copulas._conditioning import Conditioned, Given
 from fastcop.copulas._fit import CopulaFit
-from fastcop.copulas._sample import EDGE, Sample, check_unit
+from fastcop.copulas._sample import EDGE, Sample, check_unit, read_points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,7 +44,7 @@ class Dynamic(Copula):
         table = in_time_order(read_rows(u, "u", self.dim).aligned(self.names, self.dim))
         check_unit(table)
         table.count_missing(missing)
-        return DynamicFit._after(self, table, "given parameters")
+        return DynamicFit._filtered(self, table, "given parameters")
 
     def simulate(self, days: int, *, rng: Seed = None) -> Floats:
         """One path of the coming days, of shape (days, dim)."""
@@ -147,7 +147,7 @@ class DynamicFit(CopulaFit):
     _clock: Clock
 
     @classmethod
-    def _after(cls, start: Dynamic, days: Table, method: str, **facts: Any) -> "DynamicFit":
+    def _filtered(cls, start: Dynamic, days: Table, method: str, **facts: Any) -> "DynamicFit":
         u = complete_days(days.values)
         if not len(u):
             raise ValueError("u has no complete row.")
@@ -184,7 +184,7 @@ class DynamicFit(CopulaFit):
         For GAS, and for DCC of two variables, it is a series; else an array (days, dim, dim). A
         day with a value missing has NaN.
         """
-        path = self._path(self._before, self._days.values)
+        path = _path_through(self._before, self._days.values)
         return self._days.labels.series(path, "path") if path.ndim == 1 else path
 
     def update(self, new_rows: Data, *, missing: Missing = "raise") -> "DynamicFit":
@@ -217,14 +217,14 @@ class DynamicFit(CopulaFit):
 
         return plot_path(self, pairs, ax)
 
-    @staticmethod
-    def _path(start: Dynamic, u: Floats) -> Floats:
-        check_size("The path", len(u) * start.dim**2)
-        path = np.full((len(u), *start._expected(1).shape[1:]), np.nan)
-        for before, rows, logpdf, _ in start._stages(u):
-            if len(logpdf):
-                path[rows] = before._path(complete_days(u[rows]))
-        return path
+
+def _path_through(start: Dynamic, u: Floats) -> Floats:
+    check_size("The path", len(u) * start.dim**2)
+    path = np.full((len(u), *start._expected(1).shape[1:]), np.nan)
+    for before, rows, logpdf, _ in start._stages(u):
+        if len(logpdf):
+            path[rows] = before._path(complete_days(u[rows]))
+    return path
 
 
 def complete_days(u: Floats) -> Floats:
@@ -239,7 +239,7 @@ def read_days(u: Data, missing: Missing) -> tuple[Table, Sample]:
     """The rows in time order, and the complete ones."""
     if isinstance(u, Sample):
         raise TypeError("A copula that moves cannot be ranked or tested as one that does not.")
-    table = in_time_order(read_table(u, "u"))
+    table = in_time_order(read_points(u))
     sample = Sample.read(table, None, missing, spread_ties=False)
     as_count("The number of complete rows", len(sample.u), LEAST_DAYS, why=" to show any movement")
     return table, replace(sample, u=complete_days(sample.u))

@@ -1,4 +1,4 @@
-"""The bivariate families. Each has a kernel of its name in csrc/families."""
+"""The bivariate families. csrc/bivariate/registry.pxd names their kernels."""
 
 import math
 

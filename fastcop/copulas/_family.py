@@ -205,8 +205,8 @@ class Family(Copula):
     def _check_dim(cls, dim: int) -> None:
         if dim != 2 and not cls._any_dim:
             raise ValueError(
-                f"{cls.__name__} joins two variables, but there are {dim}. Gaussian, StudentT, "
-                "Clayton, Gumbel, Frank and Joe join any number."
+                f"{cls.__name__} joins two variables, but there are {dim}. Vine, Gaussian, "
+                "StudentT, Clayton, Gumbel, Frank and Joe join any number."
             )
 
     @classmethod

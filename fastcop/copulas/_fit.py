@@ -104,7 +104,7 @@ class CopulaFit(Fit):
     def _refit(self, sample: Sample) -> "CopulaFit":
         """The same family, by the same method."""
         method = {} if self.method == "ml" else {"method": self.method}
-        return self.copula.fit(sample, **method, **self.copula._fit_options)
+        return self.copula.fit(sample, **method)
 
     @property
     def _free_count(self) -> float:

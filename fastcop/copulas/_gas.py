@@ -147,7 +147,7 @@ class GAS(Dynamic):
             x, converged = np.array([level, 0, 0]), True
         bounded = search.on_bounds(x)
         omega, alpha, beta = _parameters(unit, x).tolist()
-        return DynamicFit._after(
+        return DynamicFit._filtered(
             cls(family, omega, alpha, beta, rotation=still.rotation),
             table,
             "ml",
@@ -180,6 +180,10 @@ class GAS(Dynamic):
     @property
     def _estimates(self) -> dict[str, float]:
         return {"omega": self.omega, "alpha": self.alpha, "beta": self.beta}
+
+    @property
+    def _fit_options(self) -> dict[str, Any]:
+        return {"family": self.family, "rotation": self.rotation}
 
     @property
     def _model(self) -> Floats:

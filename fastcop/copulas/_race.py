@@ -138,4 +138,4 @@ def _promising(reached: dict[int, float], rotation: int) -> bool:
 
 def _std_errors(copula: Copula, sample: Sample) -> Floats:
     with quietly():
-        return np.array(list(copula.fit(sample, **copula._fit_options).std_errors.values()))
+        return np.array(list(copula.fit(sample).std_errors.values()))

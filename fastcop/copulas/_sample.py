@@ -32,10 +32,16 @@ def read_variables(data: Data, what: str) -> Table:
     return table
 
 
-def read_points(u: Data) -> Table:
-    """Rows to fit."""
+def read_points(u: Data, as_given: bool = False) -> Table:
+    """Rows to fit. Ranks over n, whose 1 would be a huge outlier, become ranks over n + 1."""
     check_unit(table := read_variables(u, "u"))
-    return table
+    if as_given or not np.count_nonzero(ones := table.values == 1):
+        return table
+    counts = np.count_nonzero(table.values == table.values, axis=0)
+    doubled = 2 * counts * table.values
+    others = (np.abs(doubled - doubled.round()) > 1e-6 * counts) | (doubled < 1.5)
+    ranked = ones.any(axis=0) & ~others.any(axis=0)
+    return replace(table, values=table.values * np.where(ranked, counts / (counts + 1), 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +66,7 @@ class Sample:
     ) -> "Sample":
         if isinstance(u, Sample):
             return u
-        table = read_points(u)
+        table = read_points(u, as_given=not move_inside)
         values = table.values
         mass = np.ones(len(table)) if weights is None else _read_weights(weights, table)
         if table.count_missing(missing) or not mass.all():

@@ -68,7 +68,7 @@ class VineFit(CopulaFit):
             for (copula, points), fit in zip(walk, self._edge_fits, strict=True):
                 if fit is None and copula._estimates:
                     sample = Sample.read(unfolded(points).T, None, "drop")
-                    fit = copula.fit(sample, **copula._fit_options)
+                    fit = copula.fit(sample)
                 fits.append(fit)
         return fits
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastcop._core.history import read_column
 from fastcop._core.results import HypothesisTest, chi_squared_test
+from fastcop._core.table import read_column
 from fastcop._core.types import Data, Missing
 from fastcop._stats.serial import centred
 from fastcop.regression import RegressionFit, ols

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastcop._core import triangle
 from fastcop._core.errors import warn_unconverged
 from fastcop._core.labels import Names, show_names
 from fastcop._core.results import Fit, FrozenDict
@@ -15,7 +16,7 @@ from fastcop.distributions._generators import Choice
 from fastcop.distributions._joint import MOST_FOR_HESSIAN, Joint, Parts
 from fastcop.distributions._laws import Distribution, Elliptical, SkewNormal, SkewT
 
-MOST_VARIABLES = 1000
+_MOST_FITTED = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,7 +31,7 @@ class DistributionFit(Fit):
     def params(self) -> FrozenDict[str, float]:
         names, base = self._names, self._joint.base
         pairs = [
-            f"[{names[j]},{names[i]}]" for i, j in zip(*np.tril_indices(len(names)), strict=True)
+            f"[{names[j]},{names[i]}]" for i, j in zip(*triangle.indices(len(names)), strict=True)
         ]
         singles = [f"[{name}]" for name in names]
         if len(names) == 1:
@@ -93,8 +94,10 @@ def fit_joint(
 ) -> tuple[Joint, str | None]:
     """The fit of the table's columns y, and its problem. A skewed law's basis is the constant."""
     (dim, n), least = y.shape, len(y) + len(basis) + 1
-    if not 0 < dim <= MOST_VARIABLES:
-        raise ValueError(f"{table.what} has {dim:,} columns, but the limit is 1 to 1,000.")
+    if not 0 < dim <= _MOST_FITTED:
+        raise ValueError(
+            f"{table.what} has {dim:,} columns, but the limit is 1 to {_MOST_FITTED:,}."
+        )
     if n < least:
         raise ValueError(f"{table.what} has {n} complete rows, but this fit needs {least} or more.")
     _refuse_collinear(table, y, basis)
@@ -156,5 +159,5 @@ def _natural(parts: Parts) -> tuple[Floats, Floats, Floats]:
 def _flatten(parts: Parts) -> Floats:
     location, scatter, alpha = _natural(parts)
     return np.concatenate(
-        [location, scatter[np.tril_indices(len(scatter))], alpha, np.exp(parts.logs)]
+        [location, scatter[triangle.indices(len(scatter))], alpha, np.exp(parts.logs)]
     )

@@ -37,6 +37,8 @@ class Trade(NamedTuple):
     reason : {"close", "stop", "end", "halted", "delisted", "open"}
         The rule's two; the window's end; a leg without a price then, which later had one or never
         did; or it is still open.
+    gross, cost, profit : float
+        The last is the first less the second.
     """
 
     first: Hashable

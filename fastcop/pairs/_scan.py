@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core.errors import as_count, check_choice, quietly, warn_unconverged
-from fastcop._core.history import Clock, in_time_order, refuse_filled_weekends, refuse_prices
+from fastcop._core.history import Clock, in_time_order, refuse_false_returns
 from fastcop._core.labels import Names
 from fastcop._core.parallel import Pool, chunks
 from fastcop._core.results import show_table
@@ -170,8 +170,7 @@ def scan(
     table = in_time_order(read_table(returns, "returns"))
     as_count("The number of columns of returns", table.width, 2, MOST_NAMES)
     as_count("The number of rows of returns", len(table), LEAST_DAYS)
-    refuse_prices(table)
-    refuse_filled_weekends(table)
+    refuse_false_returns(table)
     table.count_missing(missing, early_end=True)
     if by == "distance":
         table.refuse(table.values < -1, "a simple return cannot be below -1. Give decimals.")

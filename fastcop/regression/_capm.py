@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core.errors import check_choice, warn_unconverged
-from fastcop._core.history import refuse_prices
+from fastcop._core.history import refuse_false_returns
 from fastcop._core.labels import Labels, Names
 from fastcop._core.results import (
     Fit,
@@ -229,7 +229,7 @@ def capm(
     choice = Choice.of(family, {"nu": nu})
     inputs = Inputs.read(excess_returns, market, None, True, missing, ("excess_returns", "market"))
     for table in (inputs.y, inputs.X):
-        refuse_prices(table)
+        refuse_false_returns(table)
     used = inputs.usable() & ~np.isnan(inputs.y.values).any(axis=1)
     design = inputs.design(used)
     if not design.added or len(design.names) < 2:

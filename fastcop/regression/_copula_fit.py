@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from fastcop._core import special
-from fastcop._core.errors import as_share, check_choice, warn_unconverged
+from fastcop._core.errors import as_coverage, check_choice, warn_unconverged
 from fastcop._core.labels import Labels
 from fastcop._core.random import Streams
 from fastcop._core.results import FrozenDict, Ranking
@@ -197,7 +197,7 @@ class CopulaRegressionFit(RegressionFit):
 
     def _ends(self, z: Floats, level: float) -> Floats:
         n, size = self.nobs, len(self._gamma)
-        tail = np.array([(1 - as_share("level", level)) / 2])
+        tail = np.array([(1 - as_coverage(level)) / 2])
         score = special.quantile(tail, n - size) * math.sqrt((n + size) / (n - size))
         return self._law.quantile(z, np.r_[score, -score])
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from fastcop._core import kernels
 from fastcop._core.labels import Names, show_names
 from fastcop._core.types import Floats
+from fastcop.regression._regressors import MOST_COLUMNS
 
 _COLLINEAR = 1e-13  # the share of a regressor's variance that the earlier ones leave
 
@@ -79,8 +80,10 @@ class Design:
 
 
 def _check_size(n: int, names: tuple[str, ...]) -> None:
-    if not 0 < len(names) <= 2001:
-        raise ValueError(f"There are {len(names):,} coefficients, but the limit is 1 to 2,001.")
+    if not 0 < len(names) <= MOST_COLUMNS + 1:
+        raise ValueError(
+            f"There are {len(names):,} coefficients, but the limit is 1 to {MOST_COLUMNS + 1:,}."
+        )
     if n <= len(names):
         raise ValueError(f"There are {n} complete rows, too few for {len(names)} coefficients.")
     if len(set(names)) < len(names):

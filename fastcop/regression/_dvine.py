@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fastcop._core import special
-from fastcop._core.errors import as_count, as_share, check_choice, warn_unconverged
+from fastcop._core.errors import as_count, as_coverage, as_share, check_choice, warn_unconverged
 from fastcop._core.labels import Labels, Names
 from fastcop._core.parallel import Pool, chunks
 from fastcop._core.results import Summary, show_table
@@ -81,7 +81,7 @@ class DVineFit:
 
     def interval(self, X: Data = None, level: float = 0.9) -> Data:
         """The ends of a central interval for a new y, of shape (rows, 2)."""
-        tail = (1 - as_share("level", level)) / 2
+        tail = (1 - as_coverage(level)) / 2
         ends, labels = self._quantiles(X, np.array([tail, 1 - tail]), np.eye(2))
         return labels.frame({"lower": ends[:, 0], "upper": ends[:, 1]})
 

@@ -27,7 +27,7 @@ COV_TYPES = ("classical", "sandwich", "hac")
 _LEAST_LOG_SCALE = -14.0  # relative to the start's
 
 
-class Peak(NamedTuple):
+class LinePeak(NamedTuple):
     gamma: Floats
     spread: float
     shapes: Floats
@@ -193,7 +193,7 @@ def elliptical(
     )
 
 
-def symmetric_peak(sample: Sample, choice: Choice) -> Peak:
+def symmetric_peak(sample: Sample, choice: Choice) -> LinePeak:
     """From Huber's estimate if the tails may be heavy, and else from least squares."""
     (size, n), light = sample.basis.shape, choice.family in ("normal", "logistic")
     if n <= size + len(choice.free) + 1 and choice.family != "normal":
@@ -206,13 +206,13 @@ def symmetric_peak(sample: Sample, choice: Choice) -> Peak:
         not spread and (light or choice.family == "power_exponential")
     ):
         spread = math.sqrt(np.mean(sample.residuals(gamma) ** 2))
-    peak = Peak(gamma, spread * (spread > sample.negligible), choice.box[0])
+    peak = LinePeak(gamma, spread * (spread > sample.negligible), choice.box[0])
     for floor in choice.floors:
         peak = climb(sample, ErrorModel(choice, floor=floor), peak)
     return peak
 
 
-def climb(sample: Sample, model: ErrorModel, start: Peak) -> Peak:
+def climb(sample: Sample, model: ErrorModel, start: LinePeak) -> LinePeak:
     if not start.spread:
         return start._replace(value=math.inf)
     size, n = sample.basis.shape
@@ -224,9 +224,9 @@ def climb(sample: Sample, model: ErrorModel, start: Peak) -> Peak:
     gamma, spread = start.gamma + start.spread * theta[:size], start.spread * math.exp(theta[size])
     if theta[size] < _LEAST_LOG_SCALE + 4:  # the likelihood is unbounded
         if (exact := exact_fit(sample, gamma)) is not None:
-            return Peak(exact, 0.0, theta[size + 1 :], math.inf)
+            return LinePeak(exact, 0.0, theta[size + 1 :], math.inf)
         converged = False
-    return Peak(gamma, spread, theta[size + 1 :], value - n * math.log(start.spread), converged)
+    return LinePeak(gamma, spread, theta[size + 1 :], value - n * math.log(start.spread), converged)
 
 
 Made = TypeVar("Made", bound=EllipticalFit)
@@ -236,7 +236,7 @@ def as_fit(
     kind: type[Made],
     sample: Sample,
     model: ErrorModel,
-    peak: Peak,
+    peak: LinePeak,
     errors: Errors,
     problem: str | None = None,
     **fields: Any,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 import numpy as np
 
 from fastcop._core import special
-from fastcop._core.errors import as_count, as_share, check_choice, warn_unconverged
+from fastcop._core.errors import as_count, as_coverage, check_choice, warn_unconverged
 from fastcop._core.labels import Labels
 from fastcop._core.results import Fit, Fits, FrozenDict, Summary, show_number, show_table
 from fastcop._core.table import read_values, to_all_rows
@@ -352,7 +352,7 @@ class RegressionFit(Fit):
         return self._sample.labels.series(to_all_rows(values, self._sample.used), name, copy=False)
 
     def _critical(self, level: float) -> float:
-        return float(special.quantile(np.array((1 + as_share("level", level)) / 2), self._freedom))
+        return float(special.quantile(np.array((1 + as_coverage(level)) / 2), self._freedom))
 
     def _warned(self) -> Self:
         warn_unconverged(self.problem)

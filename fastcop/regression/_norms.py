@@ -61,7 +61,7 @@ class Norm(NamedTuple):
             raise ValueError("norm gives every row a weight of 0. Try a larger tuning.")
 
 
-HUBER, BISQUARE = map(Norm, NORMS)
+HUBER, BISQUARE = Norm("huber"), Norm("bisquare")
 
 
 @lru_cache(maxsize=256)

@@ -1,5 +1,6 @@
 """Reads X: numbers stay as they are, and categories or text become dummies."""
 
+import re
 import sys
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from fastcop._core.table import Table, pandas_labels, read_table
 from fastcop._core.types import Data, Floats
 
 MOST_COLUMNS = 2000
+_NUMBER = re.compile(r"\s*[-+]?\d*[.,]?\d+([eE][-+]?\d+)?\s*%?")
 Columns = dict[Hashable, tuple[NDArray[Any], list[Any] | None]]  # values, and any declared levels
 
 
@@ -163,7 +165,7 @@ def _as_column(name: Hashable, values: Any) -> NDArray[Any]:
 
 def _dates(values: NDArray[Any]) -> Any:
     try:
-        return None if values.dtype.kind in "iu" else as_times(values, "X")
+        return as_times(values, "X")
     except ValueError:  # text such as "18-25", which is a category
         return None
 
@@ -184,6 +186,13 @@ def _levels(
             return None
         if len(words) < len(present):
             raise TypeError(f"X[{name!r}] mixes numbers with text such as {min(words)!r}.")
+        numbers = [word for word in words if _NUMBER.fullmatch(word)]
+        if 2 * len(numbers) > len(words) > 10 and not all(map(str.isdigit, words)):
+            odd = min(set(words) - set(numbers) or numbers)
+            raise TypeError(
+                f"X[{name!r}] holds numbers as text, such as {odd!r}. Convert it to numbers, with "
+                "NaN for any that are missing, or make it categorical."
+            )
     levels = tuple(sorted(words) if declared is None else [x for x in declared if x in present])
     if not 2 <= len(levels) <= min(max(len(values) // 2, 2), MOST_COLUMNS):
         raise ValueError(

@@ -89,13 +89,20 @@ class RobustFit(RegressionFit):
     def _covariance(self) -> Floats:
         (weights, slopes, _), basis, n = self._weighed, self._sample.basis, self.nobs
         psi = weights * self._e
-        if self.cov_type == "classical":  # Huber's, with his correction for small samples
-            if not (mean := slopes.mean()) > 0:
-                return np.full((len(basis), len(basis)), np.nan)
-            factor = (1 + len(basis) / n * slopes.var() / mean**2) / mean
-            return np.asarray(np.eye(len(basis)) * factor**2 * (psi @ psi) / (self._freedom * n))
+        if not (mean := slopes.mean()) > 0:
+            return np.full((len(basis), len(basis)), np.nan)
+        factor = (1 + len(basis) / n * slopes.var() / mean**2) / mean  # for small samples
+        hubers = factor**2 * (psi @ psi) / (self._freedom * n)
+        if self.cov_type == "classical":
+            return np.asarray(np.eye(len(basis)) * hubers)
         bread = invert((basis * slopes) @ basis.T)
-        return np.asarray(bread @ self._long_run(basis * psi) @ bread * n / self._freedom)
+        if np.isnan(bread[0, 0]):  # as when all of a rare dummy's rows are outliers
+            bread = np.eye(len(basis)) / (n * mean)
+        sandwich = bread @ self._long_run(basis * psi) @ bread * n / self._freedom
+        if self.cov_type != "wider":
+            return np.asarray(sandwich)
+        variances, axes = np.linalg.eigh(sandwich)
+        return np.asarray(axes * np.maximum(variances, hubers) @ axes.T)
 
     def _perturbed(self, scheme: str, column: Any, size: float | None) -> PerturbedNorm:
         change, norm = (
@@ -185,9 +192,10 @@ def robust(
         function.
     weights : series, optional
         Prior weights, as inverse variances.
-    cov_type : {"classical", "sandwich", "hac"}, optional
-        Huber's errors; or errors that hold under heteroscedasticity; or autocorrelation too. By
-        default the sandwich, or Huber's below 100 rows, where the sandwich is too narrow.
+    cov_type : {"wider", "classical", "sandwich", "hac"}, optional
+        Huber's classical errors fail under heteroscedasticity, and the sandwich where a few rows
+        decide a coefficient. The default is the wider of the two in each direction, or Huber's
+        below 100 rows. "hac" allows for autocorrelation too.
     y, X, intercept, lags, missing
         As in `ols`.
 
@@ -198,7 +206,7 @@ def robust(
     """
     chosen = Norm.of(norm)
     errors = Errors.of(
-        "sandwich" if cov_type is None else cov_type, lags, ("classical", "sandwich", "hac")
+        "wider" if cov_type is None else cov_type, lags, ("wider", "classical", "sandwich", "hac")
     )
     tuning = chosen.usual_tuning if tuning is None else as_number("tuning", tuning)
     if not 0.01 <= tuning <= 1e6:

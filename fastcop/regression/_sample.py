@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core.errors import check_choice, quietly
-from fastcop._core.history import read_column
 from fastcop._core.labels import Labels, Names
-from fastcop._core.table import Table, read_table
+from fastcop._core.table import Table, read_column, read_table
 from fastcop._core.types import Data, Floats, Missing
 from fastcop.regression._design import Design
 from fastcop.regression._regressors import Coding

@@ -17,7 +17,7 @@ from fastcop.distributions._generators import Choice
 from fastcop.regression._elliptical import (
     COV_TYPES,
     EllipticalFit,
-    Peak,
+    LinePeak,
     as_fit,
     climb,
     symmetric_peak,
@@ -34,7 +34,7 @@ class SkewFit(EllipticalFit):
     Where nu is 1 there is no mean, and `predict` gives the median.
     """
 
-    _symmetric: Peak
+    _symmetric: LinePeak
 
     @property
     def penalised_loglik(self) -> float:
@@ -135,11 +135,11 @@ def skew(
     return Inputs.read(y, X, None, intercept, missing).fit_each(fit)
 
 
-def _best_peak(sample: Sample, model: ErrorModel, symmetric: Peak) -> Peak:
+def _best_peak(sample: Sample, model: ErrorModel, symmetric: LinePeak) -> LinePeak:
     """A slant of 0 is always stationary for the skew-normal, so the starts lean both ways."""
     gamma, spread, shapes = symmetric[:3]
     if not spread:
-        return Peak(gamma, 0.0, np.concatenate([[0], shapes]), math.inf)
+        return LinePeak(gamma, 0.0, np.concatenate([[0], shapes]), math.inf)
     z = np.clip(sample.residuals(gamma) / spread, -6, 6)
     skewness = np.clip(np.mean((z - z.mean()) ** 3) / z.std() ** 3, -0.99, 0.99)
     ratio = np.cbrt(2 * skewness / (4 - math.pi))  # of the mean to the standard deviation
@@ -149,6 +149,6 @@ def _best_peak(sample: Sample, model: ErrorModel, symmetric: Peak) -> Peak:
     for alpha in starts:
         mean, deviation, _ = _skewing.moments(alpha, math.inf)
         moved = gamma - spread * mean / deviation * sample.basis.mean(axis=1)
-        start = Peak(moved, spread / deviation, np.concatenate([[math.asinh(alpha)], shapes]))
+        start = LinePeak(moved, spread / deviation, np.concatenate([[math.asinh(alpha)], shapes]))
         peaks.append(climb(sample, model, start))
     return highest(peaks)

@@ -167,6 +167,7 @@ def backtest(
         _names=table.names,
         _labels=table.labels.take(slice(window, None)),
         _realized=np.cumsum(earned * held.T, axis=0)[-1].copy(),  # summed in a fixed order
+        _traded=(~np.isnan(series[:, window:]) & (held.T != 0)).any(axis=0) | ~held.any(axis=1),
         _tails={
             level: DailyTails.join([part[i] for part in tails]) for i, level in enumerate(levels)
         },

@@ -87,6 +87,7 @@ class Backtest:
     _names: Names
     _labels: Labels
     _realized: Floats
+    _traded: NDArray[np.bool_]  # false where every asset that is held has no return
     _tails: dict[float, DailyTails]
     _margin_failed: NDArray[np.bool_]
     _copula_failed: NDArray[np.bool_]
@@ -159,7 +160,8 @@ class Backtest:
         """Each day's score, whose mean is least for the true forecasts. See `compare`.
 
         "quantile" scores VaR. "fz" is Fissler and Ziegel's, of VaR and ES together, in the form
-        that has no units but a constant; it is NaN where ES is not positive.
+        that has no units but a constant; it is NaN where ES is not positive. Both are NaN on a
+        day when nothing that is held trades.
         """
         return self._labels.series(self._losses(self._level(level), loss), loss)
 
@@ -201,7 +203,7 @@ class Backtest:
     def _losses(self, level: float, loss: str) -> Floats:
         check_choice("loss", loss, ("fz", "quantile"))
         var, es = self._tails[level][:2]
-        excess = -self._realized - var
+        excess = np.where(self._traded, -self._realized - var, np.nan)
         if loss == "quantile":
             return np.asarray(np.maximum(level * excess, (level - 1) * excess))
         es = np.where(es > 0, es, np.nan)
@@ -221,7 +223,7 @@ class Backtest:
     def _at_risk(self, level: float) -> NDArray[np.bool_]:
         """The days on which the portfolio could lose, or did."""
         tails = self._tails[level]
-        return (tails.es > np.maximum(tails.var, 0)) | self._exceeded(level)
+        return ((tails.es > np.maximum(tails.var, 0)) | self._exceeded(level)) & self._traded
 
     def _days(self, chosen: NDArray[np.bool_]) -> Any:
         rows = np.flatnonzero(chosen)

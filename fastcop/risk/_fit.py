@@ -9,7 +9,7 @@ import numpy as np
 
 from fastcop._core.errors import as_count, check_size
 from fastcop._core.history import Clock
-from fastcop._core.labels import Labels
+from fastcop._core.labels import Labels, Names
 from fastcop._core.random import as_generator
 from fastcop._core.results import Fit, FrozenDict
 from fastcop._core.table import Table
@@ -17,7 +17,13 @@ from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop._stats.pareto_tails import ParetoTails
 from fastcop.copulas import Copula, CopulaFit
 from fastcop.risk._forecast import RiskForecast, Simulation, forecast_each
-from fastcop.risk._inputs import check_returns, check_surprise, finite_weights, read_by_asset
+from fastcop.risk._inputs import (
+    check_returns,
+    check_surprise,
+    check_trading_days,
+    finite_weights,
+    read_by_asset,
+)
 from fastcop.risk._market import Market
 from fastcop.risk._stress import read_stress
 from fastcop.risk._tail import MOST_DRAWS, Levels, read_levels
@@ -38,7 +44,13 @@ class CopulaGARCHFit(Fit):
     `params` joins those of `margins` and `copula_fit`, as "JPM.omega" and "copula.nu", and `loglik`
     sums theirs.
 
-    The copula leaves out constant columns; if one asset remains, `copula_fit` is None.
+    Attributes
+    ----------
+    model : CopulaGARCH
+    margins : VolatilityFits
+        Each asset's fit, by name or position.
+    copula_fit : CopulaFit or None
+        It leaves out constant columns, and is None if one asset remains.
     """
 
     model: "CopulaGARCH"
@@ -47,6 +59,11 @@ class CopulaGARCHFit(Fit):
     _market: Market
     _labels: Labels
     _clock: Clock
+
+    @property
+    def names(self) -> Names:
+        """The assets', in the order of scenarios and contributions."""
+        return self.margins.names
 
     @property
     def copula(self) -> Copula:
@@ -164,7 +181,8 @@ class CopulaGARCHFit(Fit):
         missing : {"raise", "drop"}
             With "drop", a NaN is a day without trading, which that asset's filter skips.
         check_units : bool
-            Refuse a row in which most assets move by over 25% and over 30 standard deviations.
+            Refuse a row in which most assets move by over 25% and over 30 standard deviations,
+            and one of zeros that is dated on a weekend.
         """
         table = read_by_asset(
             new_rows, "new_rows", self._labels.names, len(self.margins), match_series_name=True
@@ -178,6 +196,7 @@ class CopulaGARCHFit(Fit):
         moved = market.margins
         if check_units:
             check_surprise(table, moved.shocks)
+            check_trading_days(table)
         refuse_divergence(table, moved.diverged())
         margins = [
             fit._moved(filtered, table.labels, clock)

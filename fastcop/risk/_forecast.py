@@ -101,8 +101,8 @@ class RiskForecast:
         rows = [
             [
                 f"{100 * level:g}%",
-                f"{self.var[level]:.5g} +- {self.std_error[level]:.2g}",
-                f"{self.es[level]:.5g} +- {self.es_std_error[level]:.2g}",
+                _with_error(self.var[level], self.std_error[level]),
+                _with_error(self.es[level], self.es_std_error[level]),
             ]
             for level in self.var
         ]
@@ -117,6 +117,11 @@ class RiskForecast:
     def __repr__(self) -> str:
         parts = (f"{100 * k:g}% VaR {v:.4g}, ES {self.es[k]:.4g}" for k, v in self.var.items())
         return f"<RiskForecast: {'; '.join(parts)}>"
+
+
+def _with_error(value: float, error: float) -> str:
+    money = abs(value) >= 1000
+    return f"{value:,.0f} +- {error:,.0f}" if money else f"{value:.5g} +- {error:.2g}"
 
 
 def forecast_each(

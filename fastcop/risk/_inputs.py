@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcop._core.errors import as_count
-from fastcop._core.history import in_time_order, refuse_filled_weekends, refuse_prices, time_order
+from fastcop._core.history import in_time_order, refuse_false_returns, time_order
 from fastcop._core.labels import Names
 from fastcop._core.table import Table, read_rows
 from fastcop._core.types import Data, Floats
@@ -20,8 +20,7 @@ def check_returns(table: Table, logarithmic: bool) -> Table:
         raise ValueError(f"{table.what} has no columns.")
     as_count(f"The number of columns of {table.what}", table.width, 1, MOST_VARIABLES)
     table = in_time_order(table)
-    refuse_prices(table, least=0.002)  # below that, a drifting column is the return on cash
-    refuse_filled_weekends(table)
+    refuse_false_returns(table, least=0.002)  # below that, a drifting column is the return on cash
     if not logarithmic:
         table.refuse(
             table.values < -1,
@@ -83,6 +82,17 @@ def check_surprise(table: Table, shocks: Floats) -> None:
         "most assets would then have moved by over 30 standard deviations, so these look like "
         "prices or percentages. If they are true returns, pass check_units=False.",
     )
+
+
+def check_trading_days(table: Table) -> None:
+    """Nor can they show a pattern of filled weekends, but their dates can."""
+    if (times := table.labels.times) is not None and table.width > 1:
+        closed = ~np.is_busday(times.astype("datetime64[D]")) & (table.values == 0).all(axis=1)
+        table.refuse(
+            closed[:, None],
+            "every return is 0 on that day of a weekend, as when prices are filled in. Leave the "
+            "row out or, if it was a trading day, pass check_units=False.",
+        )
 
 
 def read_by_asset(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastcop._core.plotting import axes_or_new, label_axes
+from fastcop._stats.plots import row_positions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
 
 def plot_backtest(result: "Backtest", level: float, ax: "Axes | None") -> "Axes":
     ax = axes_or_new(ax, (10, 4.5))
-    times, realized = result._labels.times, result._realized
-    days = np.arange(len(result)) + result.window if times is None else times
+    days, unit = row_positions(result._labels, len(result), result.window)
+    realized = result._realized
     tails, exceeded = result._tails[level], result._exceeded(level)
     percent = f"{100 * level:g}%"
 
@@ -29,4 +30,4 @@ def plot_backtest(result: "Backtest", level: float, ax: "Axes | None") -> "Axes"
     title = f"{percent} VaR: {exceeded.sum():,} exceptions, {expected:.1f} expected"
     ax.margins(x=0.01, y=0.1)
     ax.legend(loc="upper left", ncols=4, frameon=False)
-    return label_axes(ax, title, "Row of returns" if times is None else "", "Return")
+    return label_axes(ax, title, unit, "Return")

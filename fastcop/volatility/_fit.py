@@ -8,7 +8,7 @@ import numpy as np
 
 from fastcop._core import kernels
 from fastcop._core.errors import as_count, check_choice, check_size
-from fastcop._core.history import Clock, in_time_order, refuse_prices
+from fastcop._core.history import Clock, in_time_order, refuse_false_returns
 from fastcop._core.labels import Labels
 from fastcop._core.random import open_uniforms
 from fastcop._core.results import Fit, FrozenDict, Ranking
@@ -118,7 +118,9 @@ class VolatilityFit(Fit):
         """Returns of the `horizon` days after `as_of`, as an array of shape (paths, horizon)."""
         return self._simulate(horizon, paths, rng, with_volatility=False)[0]
 
-    def update(self, new_returns: Data, *, missing: Missing = "raise") -> "VolatilityFit":
+    def update(
+        self, new_returns: Data, *, missing: Missing = "raise", check_units: bool = True
+    ) -> "VolatilityFit":
         """A new fit with the same parameters, filtered through later returns.
 
         Parameters
@@ -127,14 +129,22 @@ class VolatilityFit(Fit):
             If dated, they must all come after `as_of`. If named, the name must be the fit's.
         missing : {"raise", "drop"}
             With "drop", a NaN is a day without trading, which the filter skips.
+        check_units : bool
+            Refuse new returns that are all positive and over 300 times the volatility.
         """
         self._check_fitted()
         table = read_table(new_returns, "new_returns").aligned(self._labels.names, 1)
         table = in_time_order(table)
-        refuse_prices(table)
+        refuse_false_returns(table)
         table.count_missing(missing, late_start=False)
         if len(table) == 0:
             return self
+        if check_units and table.values.min() > 300 * self._filters.volatility[0] > 0:
+            table.refuse(
+                table.values > 0,
+                "that is over 300 standard deviations, so it looks like a price. If it is a true "
+                "return, pass check_units=False.",
+            )
         filtered = self._filters.advance(table.by_column())
         refuse_divergence(table, filtered.diverged(unseen=True))
         return self._moved(filtered, table.labels, self._clock.after(table.labels, table.what))

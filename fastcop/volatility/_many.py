@@ -10,6 +10,7 @@ from fastcop._core.table import Table
 from fastcop._core.types import Floats
 from fastcop.volatility._batch import CHUNK_VALUES, Filters, Outcome, Runs, fit_runs
 from fastcop.volatility._fit import VolatilityFit
+from fastcop.volatility._laws import LAWS
 from fastcop.volatility._layout import Layout
 
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ class VolatilityFits(Fits[VolatilityFit]):
 
     def summary(self) -> Summary:
         """A row for each series: its parameters, and the next day's volatility."""
-        kinds = ["mu", "ar", "ma", "omega", "alpha", "gamma", "beta", "nu", "eta", "lambda"]
+        kinds = ["mu", "ar", "ma", "omega", "alpha", "gamma", "beta"]
+        kinds += [shape for law in LAWS.values() for shape in law._limits]
         names = dict.fromkeys(name for fit in self for name in fit.params)  # models may differ
         columns = sorted(names, key=lambda name: kinds.index(name.partition("[")[0]))
         rows = [["", *columns, "next volatility"]]

@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 
 from fastcop._core.errors import as_count, as_number, check_size, warn_unconverged
-from fastcop._core.history import read_column, time_order
+from fastcop._core.history import refuse_gross_returns, time_order
 from fastcop._core.random import Streams, as_generator
 from fastcop._core.results import Fit, FrozenDict
-from fastcop._core.table import Table, read_values
+from fastcop._core.table import Table, read_column, read_values
 from fastcop._core.types import Data, Floats, Missing, Seed
 from fastcop.volatility import _activity
 from fastcop.volatility._batch import Outcome, Runs, fit_runs
@@ -215,13 +215,7 @@ def _read_prices(prices: Data, missing: Missing, least: int) -> tuple[Floats, di
     returns = np.diff(logs)
     if np.ptp(returns) <= 8 * np.spacing(max(np.abs(logs).max(), 1)):
         raise ValueError(f"{subject} has a constant return, so it has no volatility to model.")
-    # Ranks, so that a bad tick counts for little. For noise, the ratio below is 2.
-    ranks = np.searchsorted(np.sort(logs), logs)
-    if len(returns) >= LEAST_DAYS and np.mean(np.diff(ranks) ** 2.0) > 1.2 * ranks.var():
-        raise ValueError(
-            f"{subject} does not wander as a price does, so it looks like gross returns. "
-            "Pass their cumulative product."
-        )
+    refuse_gross_returns(table)
     last = int(rows[-1])
     facts = {"nobs": len(returns), "dropped": dropped, "_returns": returns}
     return returns, facts | {

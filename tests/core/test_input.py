@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from fastcop import pairs, volatility
 from fastcop._core.history import in_time_order
 from fastcop._core.table import read_table
 from fastcop.copulas import pobs
@@ -29,6 +28,7 @@ UNDATED = {
     "strided": np.repeat(VALUES, 2, axis=0)[::-2][::-1],
     "read-only": np.broadcast_to(VALUES, VALUES.shape),
     "object": VALUES.astype(object),
+    "matrix": VALUES.view(np.matrix),
     "masked": np.ma.array(VALUES),
     "nullable": PLAIN.astype({"a": "Float64", "b": "Int64"}),
     "object columns": PLAIN.astype(object),
@@ -131,27 +131,3 @@ def test_a_fit_neither_changes_nor_keeps_the_users_array(stocks):
 def test_names_stay_text_in_html(stocks):
     frame = stocks.iloc[:300, :2].set_axis(["<script>", "b"], axis=1)
     assert "&lt;script&gt;" in CopulaGARCH().fit(frame).summary()._repr_html_()
-
-
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda prices: volatility.GARCH().fit(prices["KO"].pct_change().to_numpy()),
-        lambda prices: CopulaGARCH().fit(prices.pct_change()[::-1]),
-        lambda prices: pairs.scan(prices.pct_change()),
-        lambda prices: pairs.backtest(prices, formation=100, trading=50),
-    ],
-)
-def test_prices_filled_in_over_weekends_are_refused(stock_prices, call):
-    traded = stock_prices[["PEP", "KO"]].iloc[5000:5300]
-    filled = traded.asfreq("D").ffill()
-    filled.iloc[:100, 1] = np.nan
-    with pytest.raises(ValueError, match="same two days of every seven"):
-        call(filled)
-    call(traded.asfreq("B").ffill())
-
-
-def test_weekends_that_are_missing_give_the_fit_of_the_weekdays(stocks):
-    returns = stocks[["PEP", "KO"]].iloc[5000:5300]
-    fit = CopulaGARCH().fit(returns.asfreq("D"), missing="drop")
-    assert fit.params == CopulaGARCH().fit(returns).params

@@ -276,3 +276,15 @@ def test_robust_intervals_cover_by_default_when_volatility_changes():
         low, high = reg.robust(x + volatility * rng.standard_t(5, 250), x).conf_int()["x1"]
         hits += low < 1 < high
     assert 0.92 < hits / 600 < 0.97
+
+
+@pytest.mark.parametrize("rows", [2, 5])
+def test_robust_intervals_cover_by_default_for_a_rare_dummy(rows):
+    rng, hits = np.random.default_rng(0), 0
+    for _ in range(400):
+        x = rng.normal(size=200)
+        fit = reg.robust(x + rng.standard_t(4, 200), np.c_[x, np.arange(200) < rows])
+        assert np.isfinite(list(fit.std_errors.values())).all()
+        low, high = fit.conf_int()["x2"]
+        hits += low < 0 < high
+    assert 0.92 < hits / 400 < 0.99

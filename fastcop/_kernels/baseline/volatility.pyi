@@ -15,7 +15,7 @@ def estimate(
     firsts: NDArray[Any],
     counts: NDArray[Any],
     theta: NDArray[np.float64],
-    verdicts: NDArray[Any],
+    outcomes: NDArray[Any],
 ) -> None: ...
 def filter_each(
     model: Any,
