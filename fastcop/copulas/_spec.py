@@ -43,8 +43,14 @@ class Spec:
         return self.family.fit(u, **self.options)
 
     def __repr__(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
+        options = "".join(f", {name}={_show(value)}" for name, value in self.options.items())
         return f"Spec({self.family.__name__}{options})"
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_show, value))}]"
+    return value.__name__ if isinstance(value, type) else repr(value)
 
 
 def read_families(families: Any) -> list[Spec]:

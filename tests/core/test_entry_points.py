@@ -161,6 +161,6 @@ def test_the_table_has_every_public_call_that_takes_rows():
             members = inspect.getmembers(thing, inspect.isroutine) if inspect.isclass(thing) else []
             for name, call in members or [(thing.__name__, thing)]:
                 ours = not name.startswith("_") and "fastcop" in getattr(call, "__module__", "")
-                if ours and rows & inspect.signature(call).parameters.keys():
+                if ours and callable(call) and rows & inspect.signature(call).parameters.keys():
                     found.add(call.__qualname__ if members else f"{package}.{name}")
     assert found - {name.partition(",")[0] for name in ENTRIES} == {"Copula.fit"}  # abstract
