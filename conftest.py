@@ -1,6 +1,7 @@
 """Shared by the tests, the benchmarks and the examples in the docs."""
 
 import os
+from importlib.metadata import distribution
 
 import hypothesis
 import pytest
@@ -16,10 +17,11 @@ hypothesis.settings.load_profile("fastcop")
 
 @pytest.fixture(scope="session")
 def stock_prices():
-    """Daily prices of 20 US stocks, 1990 to 2022."""
-    from skfolio.datasets import load_sp500_dataset
+    """Daily prices of 20 US stocks, 1990 to 2022. Importing skfolio would load its solvers too."""
+    import pandas as pd
 
-    return load_sp500_dataset()
+    path = distribution("skfolio").locate_file("skfolio/datasets/data/sp500_dataset.csv.gz")
+    return pd.read_csv(path, index_col=0, parse_dates=True)
 
 
 @pytest.fixture(scope="session")

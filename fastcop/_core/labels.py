@@ -22,7 +22,7 @@ class Labels:
     doubt: str | None = None  # why the order of the rows in time cannot be told
 
     def take(self, rows: slice | NDArray[np.intp]) -> "Labels":
-        if self.index is None:
+        if self.index is None or (isinstance(rows, slice) and rows == slice(None)):
             return self
         index = self._rows()[rows]
         return replace(

@@ -6,6 +6,7 @@ among the shifts measures the Monte Carlo error.
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -21,6 +22,7 @@ from fastcop.copulas._conditioning import GROUPS
 REPLICATES = GROUPS
 _BLOCK = 1024  # points: blocks bound the memory, whatever the number of draws
 _LOG2_KEPT = 14
+_STARTING = threading.Lock()
 
 
 def uniform_blocks(
@@ -55,7 +57,8 @@ def _first_points(dim: int, log2_count: int) -> NDArray[np.uint32]:
 def _engine(dim: int) -> Any:
     from scipy.stats.qmc import Sobol
 
-    return Sobol(dim, scramble=False)
+    with _STARTING:  # SciPy 1.13 loads its tables on first use, wrongly if two threads do
+        return Sobol(dim, scramble=False)
 
 
 def _as_digits(points: Floats) -> NDArray[np.uint32]:

@@ -43,7 +43,8 @@ class Standardised(NamedTuple):
         size = float(observed.std()) or 1.0
         shrink, offset = layout.change_of_units(1 / size)
         unused = np.delete(np.eye(layout.size), layout.in_use, axis=0)
-        free = null_space(np.vstack([unused, *layout.active_limits(theta, size).values()]))
+        limits = np.vstack([unused, *layout.active_limits(theta, size).values()])
+        free = null_space(limits) if len(limits) else np.eye(layout.size)
         return cls(layout, size, observed / size, shrink @ theta + offset, free)
 
     def derivatives(

@@ -36,7 +36,8 @@ def test_a_general_optimiser_on_scipys_density_finds_nothing_higher(family, warp
         rho[np.triu_indices(3, 1)] = rho[np.tril_indices(3, -1)] = params[:3]
         nu = params[3] if family is StudentT else np.inf
         x = stats.t.ppf(u, nu)
-        return stats.multivariate_t.logpdf(x, shape=rho, df=nu).sum() - stats.t.logpdf(x, nu).sum()
+        joint = stats.multivariate_t(shape=rho, df=nu)  # for an infinite nu, the normal
+        return joint.logpdf(x).sum() - stats.t.logpdf(x, nu).sum()
 
     fit = family.fit(u)
     assert_allclose(loglik(values(fit.params)), fit.loglik, rtol=1e-11)
