@@ -64,7 +64,6 @@ def test_regression(race, name, n):
         "SciPy + pyvinecopulib",
         lambda: peer_regression(y, X, name),
         target=20,
-        any_cpu=n == 100,  # where the time is Python's
     )
     assert fit.loglik == pytest.approx(loglik, abs=1e-4)
 

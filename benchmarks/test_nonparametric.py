@@ -69,12 +69,11 @@ def test_kcr_evaluation(race, quantity, n):
     u, points = ranks(2000), np.asfortranarray(POINTS[:n])
     ours, peer = getattr(KCR.fit(u).copula, quantity), getattr(fit_tll(u), quantity)
     answers = race(
-        f"KCR {quantity}, {n:,} points",
+        f"KCR {quantity}, {n:,} point{'s' * (n > 1)}",
         lambda: ours(points),
         "TLL",
         lambda: peer(points),
         target=2 if n > 1 else None,
-        any_cpu=True,
     )
     assert np.abs(np.subtract(*answers)).mean() < (0.2 if quantity == "pdf" else 0.03)
 
@@ -88,6 +87,5 @@ def test_kcr_sampling(race):
         "TLL",
         lambda: tll.sample(40_000, seeds=[0]),
         target=2,
-        any_cpu=True,
     )
     assert_allclose(np.corrcoef(ours.T), np.corrcoef(theirs.T), atol=0.03)
