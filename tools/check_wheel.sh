@@ -27,6 +27,8 @@ done
 oldest=$(sed -n 's/^dependencies = //p' pyproject.toml | tr -d '[]",' | sed 's/>=/==/g')
 test_on "$1" $oldest
 
+# The tests import polars, whose default build needs AVX2.
+environment/bin/pip install --quiet 'polars[rtcompat]'
 emulated="qemu-x86_64 -cpu Nehalem environment/bin/python"
 $emulated -c 'import fastcop; fastcop.show_config()' | grep 'this CPU runs baseline)'
 $emulated -m pytest -q tests/special tests/storage/test_round_trip.py -k 'special or frozen_files'
