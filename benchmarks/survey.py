@@ -5,6 +5,7 @@ is set beside its peer or, if it has none, beside one reading of its input. The 
 and then each family's kernels beside the logs and exps that they hold. Times are in milliseconds.
 """
 
+import contextlib
 import re
 import sys
 import time
@@ -65,7 +66,8 @@ def survey_rows():
         framed = [milliseconds(entry.call, x) for x in (frames[1], in_polars(frames[1]))]
         extra = (f"{own - times[1]:+.2g}" for own in framed)
         peer, call = PEERS.get(name, ("reading", lambda x: np.isfinite(x.copy()).all()))
-        theirs = milliseconds(call, np.asfortranarray(frames[1]))
+        with contextlib.redirect_stdout(None):  # statsmodels' TLinearModel prints into the table.
+            theirs = milliseconds(call, np.asfortranarray(frames[1]))
         show(name, *at_each_size(times), *extra, peer, f"{theirs:.3g}", f"{theirs / times[1]:.2g}x")
 
 
