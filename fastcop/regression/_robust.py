@@ -79,8 +79,12 @@ class RobustFit(RegressionFit):
         return _mm(self._sample, self._errors, Streams.spawned_from(0), _SUBSETS)
 
     @property
+    def _norm(self) -> Norm:
+        return Norm(self.norm, self._weight)
+
+    @property
     def _weighed(self) -> Floats:
-        return Norm(self.norm, self._weight).weigh(self._standardised / self.tuning)
+        return self._norm.weigh(self._standardised / self.tuning)
 
     @property
     def _title(self) -> str:
@@ -105,12 +109,9 @@ class RobustFit(RegressionFit):
         return np.asarray(axes * np.maximum(variances, hubers) @ axes.T)
 
     def _perturbed(self, scheme: str, column: Any, size: float | None) -> PerturbedNorm:
-        change, norm = (
-            Change.of(self, self._spread, scheme, column, size),
-            Norm(self.norm, self._weight),
-        )
+        change = Change.of(self, self._spread, scheme, column, size)
         return PerturbedNorm(
-            scheme, norm, self.tuning, self._sample.basis, self._standardised, change
+            scheme, self._norm, self.tuning, self._sample.basis, self._standardised, change
         )
 
     def _error_quantiles(self, shares: Floats) -> Floats:
